@@ -1,0 +1,35 @@
+PYTHON ?= $(shell command -v python3.11 || command -v python3)
+BIN := .venv/bin
+# Unpinned, torch is a CUDA build of several GB: take it from pip's local wheels if there are any, else ask
+# for the CPU build.
+TORCH := $(if $(PIP_FIND_LINKS),--find-links "$(PIP_FIND_LINKS)",--torch-backend cpu)
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+
+.PHONY: demo test lint bench
+
+demo: .venv/base
+	$(BIN)/chromagym run demo --out out/demo
+
+test: .venv/extras
+	$(BIN)/pytest -n auto
+
+lint: .venv/extras
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/base
+	$(BIN)/python benchmarks/envs.py
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+
+.venv/base: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/extras: .venv/base
+	$(INSTALL) $(TORCH) --editable ".[train,cluster,dev]"
+	touch $@

@@ -1,0 +1,1 @@
+"""Policies. They see observations and the briefing, never the simulator."""

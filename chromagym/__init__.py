@@ -1,0 +1,1 @@
+"""Test and train robot vision under changing light."""

@@ -1,0 +1,54 @@
+"""numba with this project's settings, and a disk cache that cannot go stale."""
+
+import contextlib
+import functools
+import inspect
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Everything in `fastmath` except the promises that there are no NaNs and no infinities.
+_FAST_MATH = {"contract", "reassoc", "nsz", "arcp", "afn"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function."""
+    return _compile(function)
+
+
+def pixel_kernel(function: Function) -> Function:
+    """Compile a function that allocates nothing, so that passing arrays costs no reference counting."""
+    return _compile(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a small function that allocates nothing into each kernel that calls it."""
+    return _compile(function, _nrt=False, forceinline=True)
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    # numba watches only the kernel's own file. Its cache files are named after the function, so a name that
+    # holds a checksum of the files it draws on is compiled afresh when one of them changes.
+    function.__qualname__ += f"_{_checksum(_sources(function)):08x}"
+    compiled = numba.njit(function, error_model="numpy", fastmath=_FAST_MATH, **options)
+    with contextlib.suppress(RuntimeError):  # No writable folder: compile on every start.
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def _sources(function: Callable[..., Any]) -> frozenset[str]:
+    """Files of the kernels, and of our modules, that the function's module has imported."""
+    names = function.__globals__.values()
+    kernels = [value.py_func for value in names if numba.extending.is_jitted(value)]
+    modules = [value for value in names if inspect.ismodule(value) and value.__name__.startswith("chromagym")]
+    return frozenset(inspect.getfile(value) for value in kernels + modules)
+
+
+@functools.cache
+def _checksum(files: frozenset[str]) -> int:
+    return zlib.crc32(b"".join(sorted(Path(file).read_bytes() for file in files | {__file__})))

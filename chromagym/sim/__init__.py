@@ -1,0 +1,1 @@
+"""The simulator: physics, gait, light, renderer and sensor."""

@@ -1,0 +1,1 @@
+"""Colour vision on plain arrays. Nothing here needs the simulator."""

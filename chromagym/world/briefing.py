@@ -1,0 +1,26 @@
+"""What an agent is told before it starts: what the paper gives its robot."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from gymnasium import spaces
+
+from chromagym.world.camera import Pinhole
+from chromagym.world.field import Target
+
+
+@dataclass(frozen=True)
+class SoccerBriefing:
+    """The task, the spaces, the map and the camera. `world.field` and `world.robot` hold the dimensions."""
+
+    task: Literal["find-ball", "color-learning", "go-to-pose"]
+    observation_space: spaces.Dict
+    action_space: spaces.Box
+    locomotion: Literal["walk", "glide", "joints"]
+    step_s: float
+    """Simulated time between two observations."""
+    camera: Pinhole
+    color_space: Literal["rgb", "ycbcr"]
+    targets: tuple[Target, ...]
+    ball: tuple[float, float] | None
+    """Where the ball starts, in the one task that tells."""
