@@ -7,6 +7,7 @@ from gymnasium import spaces
 
 from chromagym.world.camera import Pinhole
 from chromagym.world.field import Target
+from chromagym.world.scene import Pose
 
 
 @dataclass(frozen=True)
@@ -22,5 +23,7 @@ class SoccerBriefing:
     camera: Pinhole
     color_space: Literal["rgb", "ycbcr"]
     targets: tuple[Target, ...]
+    robots: tuple[tuple[str, Pose], ...]
+    """Uniform colour and place of each robot that stands on the field."""
     ball: tuple[float, float] | None
     """Where the ball starts, in the one task that tells."""

@@ -25,8 +25,9 @@ class Pinhole:
     @property
     def rays(self) -> Floats:
         """The matrix that takes (column, row, 1) to that pixel's ray, scaled to a depth of 1."""
-        middle_column, middle_row = (self.width - 1) / 2, (self.height - 1) / 2
-        return np.array([[0, 0, self.focal_px], [-1, 0, middle_column], [0, -1, middle_row]]) / self.focal_px
+        pitch = 1 / self.focal_px
+        left, top = pitch * (self.width - 1) / 2, pitch * (self.height - 1) / 2
+        return np.array([[0, 0, 1], [-pitch, 0, left], [0, -pitch, top]])
 
     def project(self, points: Floats, camera: Floats) -> tuple[Floats, Floats]:
         """Pixels (column, row) and depths of world points, seen from the 3 × 4 transform `camera`."""
