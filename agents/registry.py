@@ -1,0 +1,8 @@
+"""The built-in agents, by name."""
+
+from collections.abc import Callable, Mapping
+
+from chromagym.agents.base import Agent
+from chromagym.world.briefing import SoccerBriefing
+
+AGENTS: Mapping[str, Callable[[SoccerBriefing], Agent]] = {}
