@@ -1,0 +1,115 @@
+"""The lookup table from pixel values to colour labels (the paper's equation 1)."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chromagym.arrays import Bytes, Ints
+from chromagym.checks import InputError
+from chromagym.jit import pixel_kernel
+from chromagym.vision import color_models
+from chromagym.vision.color_models import BINS, CELLS, ColorModel, Gaussian, Histogram, fit_color_model
+from chromagym.vision.images import checked_image, describe
+
+OTHER = 0
+UNLABELLED = 255
+
+
+class ColorMap:
+    """Gives each pixel the label of the likeliest model, and `OTHER` where none fits.
+
+    A model for `OTHER` is optional: it claims backgrounds that resemble a colour. A map never changes;
+    to revise one, build `ColorMap({**old.models, label: model})`.
+    """
+
+    def __init__(self, models: Mapping[int, ColorModel]) -> None:
+        self.models = dict(sorted(models.items()))
+        self.table = np.full((CELLS,) * 3, OTHER, np.uint8)
+        best = np.zeros(self.table.shape, np.float32)
+        for label, model in self.models.items():
+            if not OTHER <= label < UNLABELLED:
+                raise InputError(f"A colour's label must be from {OTHER} to {UNLABELLED - 1}, not {label}")
+            density = model.density()
+            self.table[density > best] = label
+            np.maximum(best, density, out=best)
+
+    @classmethod
+    def learn(cls, images: Iterable[Bytes] | Bytes, labels: Iterable[Ints] | Ints) -> Self:
+        """Fit a model to each label of the masks, where 255 is unlabelled. Takes one image or several."""
+        frames, masks = _several(images, "images", 3), _several(labels, "labels", 2)
+        if len(frames) != len(masks):
+            raise InputError(f"There are {len(frames)} images and {len(masks)} label masks")
+        pixels: dict[int, list[Bytes]] = {}
+        for index, (frame, mask) in enumerate(zip(frames, masks, strict=True)):
+            image = checked_image(frame, f"images[{index}]")
+            for label in _labels_in(mask, image, f"labels[{index}]"):
+                pixels.setdefault(label, []).append(image[mask == label])
+        if not pixels:
+            raise InputError(f"No pixel is labelled ({UNLABELLED} means unlabelled)")
+        return cls({label: fit_color_model(np.concatenate(parts)) for label, parts in pixels.items()})
+
+    def segment(self, image: Bytes) -> Bytes:
+        """The label of each pixel."""
+        image = checked_image(image)
+        labels = np.empty(image.shape[:2], np.uint8)
+        _look_up(image.reshape(-1), self.table.reshape(-1), labels.reshape(-1))
+        return labels
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        """The models under keys such as `"3.mean"`, ready for `numpy.savez`."""
+        return {
+            f"{label}.{name}": array
+            for label, model in self.models.items()
+            for name, array in dataclasses.asdict(model).items()
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        """The map that `to_arrays` described."""
+        fields: dict[int, dict[str, NDArray[Any]]] = {}
+        for key, array in arrays.items():
+            label, _, name = key.partition(".")
+            if not label.isdecimal():
+                raise InputError(f"{key!r} is not part of a colour map")
+            fields.setdefault(int(label), {})[name] = np.asarray(array)
+        return cls({label: _model_from(label, own) for label, own in fields.items()})
+
+
+def _several(given: Any, name: str, ndim: int) -> list[Any]:
+    if not isinstance(given, Iterable):
+        raise InputError(f"{name} must be an array or a list of arrays, not {describe(given)}")
+    return [given] if isinstance(given, np.ndarray) and given.ndim <= ndim else list(given)
+
+
+def _labels_in(mask: object, image: Bytes, name: str) -> list[int]:
+    if not isinstance(mask, np.ndarray) or mask.dtype.kind not in "iu" or mask.shape != image.shape[:2]:
+        raise InputError(f"{name} must be an integer array of shape {image.shape[:2]}, not {describe(mask)}")
+    present: list[int] = np.unique(mask).tolist()
+    for label in present:
+        if not OTHER <= label <= UNLABELLED:
+            raise InputError(f"{name} holds {label}; labels run from {OTHER} to {UNLABELLED}")
+    return [label for label in present if label != UNLABELLED]
+
+
+def _model_from(label: int, fields: dict[str, NDArray[Any]]) -> ColorModel:
+    shapes = {name: array.shape for name, array in fields.items()}
+    if all(array.dtype.kind in "iuf" and np.isfinite(array).all() for array in fields.values()):
+        if shapes == {"counts": (BINS,) * 3} and fields["counts"].min() >= 0 and fields["counts"].any():
+            return Histogram(fields["counts"].astype(np.float32))
+        if shapes == {"mean": (3,), "covariance": (3, 3)}:
+            model = Gaussian(fields["mean"].astype(float), fields["covariance"].astype(float))
+            if np.linalg.eigvalsh(model.covariance)[0] > -1e-6:
+                return model
+    raise InputError(f"The arrays of colour {label} are neither a Gaussian nor a histogram: {shapes}")
+
+
+@pixel_kernel
+def _look_up(channels: Bytes, table: Bytes, labels: Bytes) -> None:
+    drop, keep = color_models.CELL_BITS, 8 - color_models.CELL_BITS
+    for pixel in range(len(labels)):
+        first, second, third = channels[3 * pixel], channels[3 * pixel + 1], channels[3 * pixel + 2]
+        cell = (first >> drop << 2 * keep) | (second >> drop << keep) | (third >> drop)
+        labels[pixel] = table[np.uint32(cell)]

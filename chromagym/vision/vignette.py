@@ -1,0 +1,100 @@
+"""Measure and undo a lens's dark, tinted corners."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from chromagym.arrays import Bytes, Floats, Ints, Singles
+from chromagym.checks import one_of
+from chromagym.jit import pixel_kernel
+from chromagym.vision.images import CHROMA_ZERO, TO_YCBCR, checked_image
+
+_FROM_YCBCR = np.linalg.inv(TO_YCBCR).astype(np.float32)
+_DECODERS = {
+    "rgb": np.column_stack([TO_YCBCR, np.zeros(3)]).astype(np.float32),
+    "ycbcr": np.column_stack([np.eye(3), -CHROMA_ZERO]).astype(np.float32),
+}
+_MOST_LOSS = 0.8
+_RIDGE = 10.0  # Squared levels. Without surfaces that differ in a channel, its loss stays near zero.
+
+
+def squared_radii(columns: Floats | Ints, rows: Floats | Ints, width: int, height: int) -> Floats:
+    """Squared distances from the image's centre, which reach 1 in its corners."""
+    squared = (2 * columns - width + 1.0) ** 2 + (2 * rows - height + 1.0) ** 2
+    return np.asarray(squared / (width**2 + height**2))
+
+
+@dataclass(frozen=True)
+class Vignette:
+    """Each of Y, Cb − 128 and Cr − 128 reads `value + radius² × (tint − loss × value)`."""
+
+    loss: tuple[float, ...] = (0.0, 0.0, 0.0)
+    tint: tuple[float, ...] = (0.0, 0.0, 0.0)
+
+    @classmethod
+    def measure(cls, pixels: Bytes, radii_squared: Floats, surfaces: Ints) -> Self:
+        """From (n, 3) RGB pixels, where those with one `surfaces` id show one evenly lit surface."""
+        _, surface, counts = np.unique(surfaces, return_inverse=True, return_counts=True)
+        mean_radius = np.bincount(surface, radii_squared) / counts
+        offset = radii_squared - mean_radius[surface]
+        leverage = np.bincount(surface, offset**2) + 1e-9
+        weights = np.sqrt(leverage)  # Shading, not noise, is the main error: more pixels help less.
+        weights /= weights.sum()
+        losses, tints = [], []
+        for channel, values in enumerate(TO_YCBCR @ pixels.T):
+            slope = np.bincount(surface, offset * values) / leverage
+            at_center = np.bincount(surface, values) / counts - slope * mean_radius
+            # Black stays black in Y, so that line goes through the origin.
+            usual_value, usual_slope = (weights @ at_center, weights @ slope) if channel else (0.0, 0.0)
+            value = at_center - usual_value
+            loss = -(weights @ (value * (slope - usual_slope))) / (weights @ value**2 + _RIDGE)
+            losses.append(float(np.clip(loss, 0, _MOST_LOSS)))
+            tints.append(float(usual_slope + losses[-1] * usual_value))
+        return cls(tuple(losses), tuple(tints))
+
+    def undo(self, image: Bytes, color_space: str = "rgb") -> Bytes:
+        """The RGB image that an even lens would have given, from an `"rgb"` or `"ycbcr"` one."""
+        image = checked_image(image)
+        decoder = _DECODERS[one_of("colour space", color_space, _DECODERS)]
+        even = np.empty_like(image)
+        flat = (len(image), 3 * image.shape[1])
+        lens = np.array((self.loss, self.tint), np.float32)
+        _undo(image.reshape(flat), decoder, lens, _FROM_YCBCR, even.reshape(flat))
+        return even
+
+    def undo_pixels(self, pixels: Bytes, radii_squared: Floats) -> Floats:
+        """The same for (n, 3) RGB pixels from anywhere in an image, unrounded."""
+        radii = radii_squared[:, None]
+        return np.asarray((pixels @ TO_YCBCR.T - radii * self.tint) / (1 - radii * self.loss) @ _FROM_YCBCR.T)
+
+
+@pixel_kernel
+def _undo(image: Bytes, decoder: Singles, lens: Singles, encoder: Singles, even: Bytes) -> None:
+    height, width = image.shape[0], image.shape[1] // 3
+    one, half, black, white = np.float32(1), np.float32(0.5), np.float32(0), np.float32(255)
+    scale = np.float32(1 / (width**2 + height**2))
+    # Read into locals, or the compiler reloads them after every store and does not vectorise.
+    y0, y1, y2 = decoder[0, 0], decoder[0, 1], decoder[0, 2]
+    b0, b1, b2, b3 = decoder[1, 0], decoder[1, 1], decoder[1, 2], decoder[1, 3]
+    r0, r1, r2, r3 = decoder[2, 0], decoder[2, 1], decoder[2, 2], decoder[2, 3]
+    y_loss, cb_loss, cr_loss = lens[0, 0], lens[0, 1], lens[0, 2]
+    y_tint, cb_tint, cr_tint = lens[1, 0], lens[1, 1], lens[1, 2]
+    red_cr, green_cb, green_cr, blue_cb = encoder[0, 2], encoder[1, 1], encoder[1, 2], encoder[2, 1]
+    for row in range(height):
+        source, target, down = image[row], even[row], np.float32(2 * row - height + 1)
+        for column in range(width):
+            across = np.float32(np.int32(2 * column - width + 1))
+            radius = (across * across + down * down) * scale
+            at = 3 * column
+            first, second, third = (
+                np.float32(source[at]),
+                np.float32(source[at + 1]),
+                np.float32(source[at + 2]),
+            )
+            y = (y0 * first + y1 * second + y2 * third - radius * y_tint) / (one - radius * y_loss) + half
+            cb = (b0 * first + b1 * second + b2 * third + b3 - radius * cb_tint) / (one - radius * cb_loss)
+            cr = (r0 * first + r1 * second + r2 * third + r3 - radius * cr_tint) / (one - radius * cr_loss)
+            target[at] = np.int32(min(max(y + red_cr * cr, black), white))
+            target[at + 1] = np.int32(min(max(y + green_cb * cb + green_cr * cr, black), white))
+            target[at + 2] = np.int32(min(max(y + blue_cb * cb, black), white))
