@@ -31,7 +31,9 @@
       <origin xyz="-0.128 0 0.046" rpy="0 -0.87266 0"/>
       <geometry><cylinder radius="0.005" length="0.076"/></geometry><material name="rubber"/>
     </visual>
-    <collision name="trunk"><origin xyz="-0.003 0 0.002"/><geometry><box size="0.206 0.16 0.07"/></geometry></collision>
+    <collision name="trunk"><origin xyz="-0.003 0 0.002"/><geometry><box size="0.206 0.084 0.076"/></geometry></collision>
+    <!-- The space that the legs sweep in a trot. It stands in for them against the ball and obstacles. -->
+    <collision name="skirt"><origin xyz="0 0 -0.03"/><geometry><box size="0.24 0.18 0.12"/></geometry></collision>
   </link>
 
   <joint name="neck_tilt" type="revolute">
@@ -153,6 +155,7 @@
       <origin xyz="-0.005 0.0047 -0.0652"/>
       <geometry><sphere radius="0.012"/></geometry><material name="rubber"/>
     </visual>
+    <collision name="front_left_shin"><origin xyz="0 0 -0.008"/><geometry><sphere radius="0.019"/></geometry></collision>
     <collision name="front_left_paw"><origin xyz="-0.005 0.0047 -0.0652"/><geometry><sphere radius="0.012"/></geometry></collision>
   </link>
 
@@ -201,6 +204,7 @@
       <origin xyz="-0.005 -0.0047 -0.0652"/>
       <geometry><sphere radius="0.012"/></geometry><material name="rubber"/>
     </visual>
+    <collision name="front_right_shin"><origin xyz="0 0 -0.008"/><geometry><sphere radius="0.019"/></geometry></collision>
     <collision name="front_right_paw"><origin xyz="-0.005 -0.0047 -0.0652"/><geometry><sphere radius="0.012"/></geometry></collision>
   </link>
 
@@ -249,6 +253,7 @@
       <origin xyz="0.0135 0.0047 -0.0663"/>
       <geometry><sphere radius="0.012"/></geometry><material name="rubber"/>
     </visual>
+    <collision name="rear_left_shin"><origin xyz="0 0 -0.008"/><geometry><sphere radius="0.019"/></geometry></collision>
     <collision name="rear_left_paw"><origin xyz="0.0135 0.0047 -0.0663"/><geometry><sphere radius="0.012"/></geometry></collision>
   </link>
 
@@ -297,6 +302,7 @@
       <origin xyz="0.0135 -0.0047 -0.0663"/>
       <geometry><sphere radius="0.012"/></geometry><material name="rubber"/>
     </visual>
+    <collision name="rear_right_shin"><origin xyz="0 0 -0.008"/><geometry><sphere radius="0.019"/></geometry></collision>
     <collision name="rear_right_paw"><origin xyz="0.0135 -0.0047 -0.0663"/><geometry><sphere radius="0.012"/></geometry></collision>
   </link>
 </robot>

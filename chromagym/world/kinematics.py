@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from chromagym.arrays import Floats, Records
-from chromagym.jit import kernel, pixel_kernel
+from chromagym.jit import pixel_kernel
 
 JOINT = np.dtype(
     [("parent", np.int64), ("position", np.float64, 3), ("axis", np.int64), ("sign", np.float64)]
@@ -67,10 +67,12 @@ def clearance(links: Floats, paws: Floats) -> float:
     return lowest
 
 
-@kernel
-def stand(tree: Records, paws: Floats, angles: Floats, roll: float, pitch: float, links: Floats) -> None:
+@pixel_kernel
+def stand(
+    tree: Records, paws: Floats, angles: Floats, roll: float, pitch: float, yaw: float, links: Floats
+) -> None:
     """Pose all links of a robot that stands at the origin on its lowest paw."""
-    orient(links[0], roll, pitch, 0.0)
+    orient(links[0], roll, pitch, yaw)
     pose_links(tree, angles, links)
     lift = -clearance(links, paws)
     for link in range(len(links)):

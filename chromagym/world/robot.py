@@ -44,8 +44,8 @@ PAWS = np.array(
     ]
 )
 """A row a paw: its link, its centre in that link, and its radius."""
-HULLS = {name: _LINKS[name].collisions[name] for name in ("trunk", "head")}
-"""What bumps into things, besides the paws."""
+HULLS = {name: shape for link in _LINKS.values() for name, shape in link.collisions.items()}
+"""The collision shapes by name, each in its link's frame."""
 
 HEAD_REST = (math.radians(-6), 0.0, math.radians(-6))
 STANCE = np.array([*HEAD_REST, *np.radians([-39, 4, 84] * 2 + [-36, 4, 90] * 2)])
@@ -80,7 +80,7 @@ def links_over_ground(joints: ArrayLike, tilt: Sequence[float] | Floats = (0.0, 
     """Each link's transform in the frame on the ground under the body, with x along the heading."""
     links = np.empty((len(LINKS), 3, 4))
     angles = np.array(joints, np.float64).reshape(len(JOINT_NAMES))
-    kinematics.stand(TREE, PAWS, angles, float(tilt[0]), float(tilt[1]), links)
+    kinematics.stand(TREE, PAWS, angles, float(tilt[0]), float(tilt[1]), 0.0, links)
     return links
 
 

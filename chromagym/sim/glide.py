@@ -1,0 +1,103 @@
+"""Walking without leg physics: the body moves and sways as the trot does on average."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from chromagym.arrays import Floats, Records
+from chromagym.jit import pixel_kernel
+from chromagym.sim import gait, obstacles, physics, senses
+from chromagym.sim import state as layout
+from chromagym.world import kinematics, robot
+from chromagym.world.scene import Body, wrap
+
+_SLIP_SD = (0.03, 0.03, 0.2)
+"""Random slip in a frame at full pace: m/s forward and sideways, and rad/s."""
+_NEAR_M = 0.06
+_YIELD_M = 0.02
+"""The ball only holds the robot up once it is this far inside the outline: until then it is pushed."""
+
+
+class Glider:
+    """PyBullet runs only while something loose moves or is touched; a box then pushes in the robot's place."""
+
+    def __init__(
+        self, world: physics.World, rig: Records, state: Records, poses: Floats, solids: Sequence[Body]
+    ) -> None:
+        self._world, self._rig, self._state, self._poses = world, rig, state, poses
+        self._outlines = obstacles.outlines(solids)
+        self._pose: Floats = state["pose"][0]
+        self._height_m = robot.links_over_ground(robot.STANCE)[0, 2, 3]
+        self.body_id = world.add(Body("skirt", (robot.HULLS["skirt"],), 1.65), physics.MOVER, physics.LOOSE)
+        world.client.changeDynamics(self.body_id, -1, lateralFriction=0.0)
+
+    def reset(self) -> None:
+        self._world.client.put(self.body_id, self._poses[-len(robot.LINKS)])
+
+    def step(self, action: Floats, noise: Floats) -> None:
+        x, y, theta = self._pose.tolist()
+        touches = _glide(self._rig, robot.TREE, self._state, self._outlines, self._poses, action, noise)
+        if touches or self._world.awake:
+            client, (next_x, next_y, next_theta) = self._world.client, self._pose.tolist()
+            heading = (0, 0, math.sin(theta / 2), math.cos(theta / 2))
+            client.resetBasePositionAndOrientation(self.body_id, (x, y, self._height_m), heading)
+            velocity = ((next_x - x) / layout.FRAME_S, (next_y - y) / layout.FRAME_S, 0)
+            client.resetBaseVelocity(
+                self.body_id, velocity, (0, 0, wrap(next_theta - theta) / layout.FRAME_S)
+            )
+            self._world.advance(touches)
+
+
+@pixel_kernel
+def _glide(
+    rigs: Records,
+    tree: Records,
+    states: Records,
+    outlines: Records,
+    poses: Floats,
+    action: Floats,
+    noise: Floats,
+) -> bool:
+    """One frame. Tells whether the robot is at something loose."""
+    rig: Any = rigs[0]
+    state: Any = states[0]
+    gait.drive(rig, tree, state, action)
+    for joint in range(len(tree)):
+        state.joints[joint] += state.rates[joint] * layout.FRAME_S
+    usual, pose = state.expected, state.pose
+    slip = math.sqrt(state.pace[0] ** 2 + state.pace[1] ** 2 + state.pace[2] ** 2)
+    forward, left = usual[0] + slip * _SLIP_SD[0] * noise[2], usual[1] + slip * _SLIP_SD[1] * noise[3]
+    senses.travel(pose, forward, left, usual[2] + slip * _SLIP_SD[2] * noise[4])
+    links = poses[len(poses) - len(tree) - 1 :]
+    kinematics.stand(tree, rig.paws, state.joints, usual[3], usual[4], pose[2], links)
+    touches = _keep_out(rig, state, outlines, poses, links)
+    for link in range(len(links)):
+        links[link, 0, 3] += pose[0]
+        links[link, 1, 3] += pose[1]
+    senses.reckon(state)
+    senses.sense(rig, state, links, noise)
+    return touches
+
+
+@pixel_kernel
+def _keep_out(rig: Any, state: Any, outlines: Records, poses: Floats, links: Floats) -> bool:
+    """Slide the pose until the robot's discs are clear of every outline. `links` stand at the origin."""
+    touches, pose = False, state.pose
+    for _ in range(8):
+        is_clear = True
+        for disc in range(len(rig.discs)):
+            kinematics.place(links[int(rig.discs[disc, 0])], rig.discs[disc, 1:4], state.scratch)
+            for row in range(len(outlines)):
+                x, y = pose[0] + state.scratch[0, 3], pose[1] + state.scratch[1, 3]
+                gap, east, north = obstacles.gap(outlines, row, poses, x, y)
+                gap -= rig.discs[disc, 4]
+                if outlines[row].is_loose:
+                    if rig.discs[disc, 0] == rig.head:  # The head passes over the ball.
+                        continue
+                    touches |= gap < _NEAR_M
+                    gap += _YIELD_M
+                if gap < -1e-6:
+                    pose[0], pose[1], is_clear = pose[0] - gap * east, pose[1] - gap * north, False
+        if is_clear:
+            break
+    return touches

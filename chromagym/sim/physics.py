@@ -1,0 +1,298 @@
+"""The gateway to PyBullet: a private connection, and a world of rigid bodies in it."""
+
+import contextlib
+import ctypes
+import functools
+import math
+import os
+import sys
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+
+import numpy as np
+
+from chromagym.arrays import Floats
+from chromagym.checks import InputError
+from chromagym.world.camera import FRAME_RATE_HZ
+from chromagym.world.scene import Body, Box, Cylinder, Shape, transform
+
+STEPS_PER_FRAME = 2
+MAX_SHAPES = 16
+"""The most that PyBullet puts in one body."""
+GROUND, FIXED, LOOSE, MOVER = 1, 2, 4, 8
+"""Collision groups: the plane z = 0, bodies without mass, bodies with mass, and whatever the caller drives."""
+
+_ITERATIONS = 20
+_ROLLING_RESISTANCE_M = 0.0018
+_AT_REST_M_S = 0.004
+_STILL = (0.0, 0.0, 0.0)
+_UPRIGHT = (0.0, 0.0, 0.0, 1.0)
+
+
+@contextlib.contextmanager
+def silenced() -> Iterator[None]:
+    """Discard what C code prints."""
+    flush = ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush
+    flush(None)
+    kept = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            for descriptor in kept:
+                os.dup2(nowhere.fileno(), descriptor)
+        yield
+    finally:
+        flush(None)
+        for descriptor, copy in kept.items():
+            os.dup2(copy, descriptor)
+            os.close(copy)
+
+
+with silenced():
+    import pybullet
+
+
+class Client:
+    """PyBullet's functions and constants, bound to a connection that ends with this object."""
+
+    def __init__(self, *, window: bool = False) -> None:
+        self._id = _open_window() if window else pybullet.connect(pybullet.DIRECT)
+        if self._id < 0:
+            raise RuntimeError("PyBullet has no connection left: close some environments")
+        self._disconnect = weakref.finalize(self, _disconnect, self._id, window, os.getpid())
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if not self._disconnect.alive:  # PyBullet reuses ids: ours may be another client's by now.
+            raise InputError("The simulation is closed")
+        found = getattr(pybullet, name)
+        if callable(found):
+            found = functools.partial(found, physicsClientId=self._id)
+        setattr(self, name, found)
+        return found
+
+    def close(self) -> None:
+        self._disconnect()
+        for name in [name for name in vars(self) if not name.startswith("_")]:
+            delattr(self, name)
+
+    def load(self, urdf: ElementTree.Element, flags: int) -> int:
+        """Add a robot, and return its id."""
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "robot.urdf")
+            path.write_bytes(ElementTree.tostring(urdf))
+            return int(self.loadURDF(str(path), flags=flags))
+
+    def put(self, body_id: int, frame: Floats) -> None:
+        """Move a body to a 3 × 4 transform, and stop it."""
+        self.resetBasePositionAndOrientation(body_id, *position_and_quaternion(frame))
+
+
+def _open_window() -> int:
+    if sys.platform == "linux" and not _has_display():  # PyBullet would end the process.
+        raise InputError('PyBullet\'s window needs a display: set DISPLAY, or use render_mode="rgb_array"')
+    with silenced():
+        try:
+            return int(pybullet.connect(pybullet.GUI))
+        except pybullet.error as error:
+            raise InputError(f"Cannot open PyBullet's window: {error}") from None
+
+
+def _has_display() -> bool:
+    try:
+        x11 = ctypes.CDLL("libX11.so.6")
+    except OSError:
+        return False
+    x11.XOpenDisplay.restype = ctypes.c_void_p
+    display = x11.XOpenDisplay(None)
+    if display:
+        x11.XCloseDisplay(ctypes.c_void_p(display))
+    return bool(display)
+
+
+def _disconnect(client_id: int, window: bool, owner: int) -> None:
+    if window and os.getpid() != owner:  # A forked child has the id, but not the window's thread.
+        return
+    # The error means that the user has closed the window already.
+    with silenced() if window else contextlib.nullcontext(), contextlib.suppress(pybullet.error):
+        pybullet.disconnect(physicsClientId=client_id)
+
+
+def position_and_quaternion(frame: Floats) -> tuple[Sequence[float], Sequence[float]]:
+    """A 3 × 4 transform as PyBullet takes it."""
+    (xx, xy, xz, x), (yx, yy, yz, y), (zx, zy, zz, z) = frame.tolist()
+    # Each row is a multiple of the quaternion; the one with the largest diagonal entry is far from zero.
+    rows = (
+        (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
+        (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
+        (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
+        (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
+    )
+    diagonal = (xx, yy, zz, xx + yy + zz)
+    row = rows[diagonal.index(max(diagonal))]
+    length = math.hypot(*row)
+    return (x, y, z), [part / length for part in row]
+
+
+class Snapshot(NamedTuple):
+    motions: dict[int, Any]
+    """By body id: place, velocity, and each joint's angle and speed."""
+    awake: frozenset[int]
+
+
+class World:
+    """Rigid bodies over a ground plane. One with mass costs nothing while it lies at rest, undisturbed."""
+
+    def __init__(self, bodies: Sequence[Body], poses: Floats) -> None:
+        """`poses` has a 3 × 4 transform a body, which the world keeps up to date."""
+        self.client = client = Client()
+        self.poses = poses
+        self.loose = [index for index, body in enumerate(bodies) if body.mass_kg > 0]
+        self.awake: set[int] = set()
+        client.setGravity(0, 0, -9.81)
+        client.setPhysicsEngineParameter(
+            fixedTimeStep=1 / FRAME_RATE_HZ / STEPS_PER_FRAME,
+            numSolverIterations=_ITERATIONS,
+            deterministicOverlappingPairs=1,
+            solverResidualThreshold=0,  # Else the result depends on which bodies are solved together.
+            collisionFilterMode=0,  # Both bodies' masks must allow a contact.
+        )
+        plane = client.createMultiBody(
+            0, client.createCollisionShape(client.GEOM_PLANE), useMaximalCoordinates=True
+        )
+        client.changeDynamics(plane, -1, lateralFriction=1.0)
+        client.setCollisionFilterGroupMask(plane, -1, GROUND, LOOSE | MOVER)
+        self._ids = {
+            index: self.add(body, *((LOOSE, ~0) if body.mass_kg else (FIXED, LOOSE | MOVER)))
+            for index, body in enumerate(bodies)
+            if body.shapes
+        }
+        for index in self.loose:
+            client.changeDynamics(self._ids[index], -1, rollingFriction=_ROLLING_RESISTANCE_M)
+            client.changeDynamics(self._ids[index], -1, spinningFriction=_ROLLING_RESISTANCE_M)
+
+    def add(self, body: Body, group: int, meets: int) -> int:
+        """Add a body that collides with the groups in `meets`, and return its id."""
+        if len(body.shapes) > MAX_SHAPES:
+            raise InputError(f"{body.name} has more than {MAX_SHAPES} shapes")
+        shape = self._collision_shape(body.shapes)
+        body_id: int = self.client.createMultiBody(body.mass_kg, shape, useMaximalCoordinates=True)
+        self.client.changeDynamics(body_id, -1, lateralFriction=0.5, linearDamping=0, angularDamping=0)
+        self.client.setCollisionFilterGroupMask(body_id, -1, group, meets)
+        return body_id
+
+    def _collision_shape(self, shapes: Sequence[Shape]) -> int:
+        kinds, radii, halves, lengths = map(list, zip(*map(self._dimensions, shapes), strict=True))
+        frames = [position_and_quaternion(transform(shape.position, shape.rpy)) for shape in shapes]
+        positions, quaternions = map(list, zip(*frames, strict=True))  # Tuples crash PyBullet.
+        return int(
+            self.client.createCollisionShapeArray(
+                kinds,
+                radii=radii,
+                halfExtents=halves,
+                lengths=lengths,
+                collisionFramePositions=positions,
+                collisionFrameOrientations=quaternions,
+            )
+        )
+
+    def _dimensions(self, shape: Shape) -> tuple[int, float, Sequence[float], float]:
+        solid = shape.solid
+        if isinstance(solid, Box):
+            return self.client.GEOM_BOX, 0.0, [edge / 2 for edge in solid.size], 0.0
+        if isinstance(solid, Cylinder):
+            return self.client.GEOM_CYLINDER, solid.radius, _STILL, solid.length
+        return self.client.GEOM_SPHERE, solid.radius, _STILL, 0.0
+
+    def reset(self, placements: Floats) -> None:
+        """Place every body, at rest. For a repeatable run, place the movers too and `resume` a snapshot."""
+        for index in self.loose:
+            self.wake(index)
+        self.poses[:] = placements
+        for index, body_id in self._ids.items():
+            self.client.put(body_id, placements[index])
+
+    def move(self, index: int, frame: Floats) -> None:
+        """Put one body somewhere, at rest."""
+        self.poses[index] = frame
+        if index in self._ids:
+            self.client.put(self._ids[index], self.poses[index])
+        for other in self.loose:
+            self.wake(other)
+
+    def is_near(self, frame: Floats, reach_m: float) -> bool:
+        """Whether the origin of any body with mass is that close to the frame's."""
+        here = frame[:, 3].tolist()
+        return any(math.dist(here, self.poses[index, :, 3].tolist()) < reach_m for index in self.loose)
+
+    def wake(self, index: int) -> None:
+        self.awake.add(index)
+        self._set_activation(index)
+
+    def _set_activation(self, index: int) -> None:
+        client, body_id = self.client, self._ids[index]
+        if index in self.awake:
+            client.changeDynamics(body_id, -1, activationState=client.ACTIVATION_STATE_DISABLE_SLEEPING)
+        else:
+            client.changeDynamics(body_id, -1, activationState=client.ACTIVATION_STATE_SLEEP)
+
+    def advance(self, disturbed: bool = False) -> None:
+        """Simulate one frame. `disturbed` says that a mover may touch a body with mass."""
+        if disturbed and len(self.awake) < len(self.loose):
+            for index in self.loose:
+                self.wake(index)
+        for _ in range(STEPS_PER_FRAME):
+            self.client.stepSimulation()
+        if self.awake and all([self._follow(index) for index in self.loose]) and not disturbed:  # noqa: C419
+            self.awake.clear()
+            for index in self.loose:
+                self.client.resetBaseVelocity(self._ids[index], _STILL, _STILL)
+                self._set_activation(index)
+
+    def _follow(self, index: int) -> bool:
+        """Update a body's pose, and tell whether it has come to rest."""
+        position, quaternion = self.client.getBasePositionAndOrientation(self._ids[index])
+        pose = self.poses[index]
+        moved_m = math.dist(position, pose[:, 3].tolist())
+        rotation = pybullet.getMatrixFromQuaternion(quaternion)
+        pose[:] = np.array(
+            (*rotation[:3], position[0], *rotation[3:6], position[1], *rotation[6:], position[2])
+        ).reshape(3, 4)
+        return moved_m * FRAME_RATE_HZ < _AT_REST_M_S
+
+    def snapshot(self, movers: Sequence[int]) -> Snapshot:
+        """Where everything that can move is, and how fast it goes."""
+        client, motions = self.client, {}
+        for body_id in (*movers, *(self._ids[index] for index in self.loose)):
+            count = client.getNumJoints(body_id)
+            joints = [state[:2] for state in client.getJointStates(body_id, range(count))] if count else []
+            motions[body_id] = (
+                client.getBasePositionAndOrientation(body_id),
+                client.getBaseVelocity(body_id),
+                joints,
+            )
+        return Snapshot(motions, frozenset(self.awake))
+
+    def resume(self, snapshot: Snapshot) -> None:
+        """Go on from a snapshot. All worlds with the same bodies in the same places then run alike."""
+        self._forget_contacts(snapshot.motions)
+        for body_id, (place, velocity, joints) in snapshot.motions.items():
+            self.client.resetBasePositionAndOrientation(body_id, *place)
+            self.client.resetBaseVelocity(body_id, *velocity)
+            for joint, state in enumerate(joints):
+                self.client.resetJointState(body_id, joint, *state)
+        self.awake = set(snapshot.awake)
+        for index in self.loose:
+            self._set_activation(index)
+
+    def _forget_contacts(self, body_ids: Iterable[int]) -> None:
+        # Bullet keeps contact points between steps, and `restoreState` restores only one shape's of a body.
+        for count, body_id in enumerate(body_ids):
+            self.client.resetBasePositionAndOrientation(body_id, (0, 0, 100 + 10 * count), _UPRIGHT)
+        for index in self.loose:
+            self.wake(index)
+        self.client.performCollisionDetection()
