@@ -8,6 +8,7 @@ import numpy as np
 
 from chromagym.arrays import Floats, Singles
 from chromagym.sim import spectra
+from chromagym.sim.fixtures import Sun
 from chromagym.sim.lighting import DEFAULT_KELVIN, DEFAULT_LUX, Lighting
 from chromagym.sim.spectra import Tint
 from chromagym.sim.tracks import Held, RandomTracks, Track, between
@@ -23,7 +24,7 @@ class Light(NamedTuple):
     kelvin: float
     """Correlated colour temperature there. For a mixture, the mean in mireds, weighted by lux."""
     response: Singles
-    """Signal by source (then ambient), material (then perfect white) and channel. Shared: do not write to it."""
+    """Signal by source (then ambient), material (then perfect white) and channel. Not to be written to."""
 
 
 class _Rig(NamedTuple):
@@ -45,15 +46,16 @@ class _Rig(NamedTuple):
 class Lamps:
     """The sources of an episode, and their output as a pure function of time.
 
-    A lamp gives drive × level. The drive is set so that each stated lux is met with the levels of that moment,
-    and stays when only levels change: switching a lamp off does not brighten the others.
+    A lamp gives drive × level. The drive is set so that each stated lux is met with the levels of that
+    moment, and stays when only levels change: switching a lamp off does not brighten the others.
     """
 
     def __init__(self, lighting: Lighting, rng: np.random.Generator) -> None:
-        lamps, sun = lighting.lamps, lighting.sun
-        self.sources: Singles = np.array(
-            [fixture.source for fixture in (*lamps.values(), *([sun] if sun else []))], np.float32
-        )
+        lamps, self._sun = lighting.lamps, lighting.sun
+        if not self._sun and any(keyframe.sun for keyframe in lighting.keyframes):
+            self._sun = Sun(lux=0)
+        rows = [lamp.source for lamp in lamps.values()] + ([self._sun.source] if self._sun else [])
+        self.sources: Singles = np.array(rows, np.float32)
         """A row a lamp, then the sun: position, unit aim, centre of the patch, its half size."""
         seed = int(rng.integers(2**63))
         self._lighting = lighting
@@ -81,7 +83,7 @@ class Lamps:
         swing = depth * math.sin(half_rad) / half_rad
         output = np.empty((len(self.sources) + 1, len(row_times_s)), np.float32)
         output[:] = 1 + swing * np.cos(rate * row_times_s + (self._phase_rad - half_rad))
-        if self._lighting.sun:
+        if self._sun:
             output[-2] = 1
         return output
 
@@ -89,7 +91,7 @@ class Lamps:
         lighting = self._lighting
         self._levels = {name: Track(lamp.level, between) for name, lamp in lighting.lamps.items()}
         self._flicker = Track(lighting.flicker, between)
-        self._sun_lux = Track(lighting.sun.lux if lighting.sun else 0.0, between)
+        self._sun_lux = Track(self._sun.lux if self._sun else 0.0, between)
         for keyframe in lighting.keyframes:
             self._flicker.add(keyframe.at, keyframe.over, keyframe.flicker)
             self._sun_lux.add(keyframe.at, keyframe.over, keyframe.sun.lux if keyframe.sun else None)
@@ -120,9 +122,7 @@ class Lamps:
             for name, lamp in lighting.lamps.items()
             if (tint := lamp.tint)
         }
-        self._sun_tint = Track(
-            (lighting.sun and lighting.sun.tint) or spectra.illuminant("D55"), spectra.blend
-        )
+        self._sun_tint = Track((self._sun and self._sun.tint) or spectra.illuminant("D55"), spectra.blend)
         for keyframe in lighting.keyframes:
             self._sun_tint.add(keyframe.at, keyframe.over, keyframe.sun.tint if keyframe.sun else None)
             for name, change in keyframe.lamps.items():
@@ -151,9 +151,10 @@ class Lamps:
         return drive * scale, tint, min(until_s, drive_until_s, tint_until_s)
 
     def _rig_at(self, time_s: float) -> tuple[_Rig, float]:
-        ambient, sun = self._lighting.ambient, self._lighting.sun
+        ambient, sun = self._lighting.ambient, self._sun
         following, own = [0.0] * (len(self.sources) + 1), None
-        untils_s, total, room, own_per_kelvin = [], 0.0, 0.0, 0.0
+        untils_s: list[float] = []
+        total = room = own_per_kelvin = 0.0
         for index, (name, levels) in enumerate(self._levels.items()):
             level, until_s = levels.at(time_s)
             share = level * self._weights[index]

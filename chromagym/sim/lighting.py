@@ -8,14 +8,13 @@ from typing import Annotated, Any, Self
 import pydantic
 
 from chromagym.checks import InputError, one_of, parse, unknown
-from chromagym.sim.fixtures import CEILING_PANELS, MAX_LAMPS, Colored, Lamp, Spectrum, Sun
-from chromagym.sim.schedule import BY_NAME, Keyframe, RandomLight
+from chromagym.sim.fixtures import CEILING_PANELS, Colored, Lamp, Spectrum, Sun
+from chromagym.sim.schedule import BY_NAME, Keyframe, Keyframes, RandomLight
 from chromagym.sim.units import Kelvin, Lux, Seconds, Share, quantity
 
 __all__ = ["PRESETS", "Kelvin", "Lighting", "Lux", "Seconds", "Spectrum", "choose_lighting"]
 
 DEFAULT_LUX, DEFAULT_KELVIN = 1000.0, 3200.0
-MAX_KEYFRAMES = 10_000
 
 
 class Lighting(Colored):
@@ -23,14 +22,13 @@ class Lighting(Colored):
 
     lux: Lux | None = None
     """On the carpet at the centre spot, from the lamps and the ambient light, with no shadow."""
-    keyframes: Annotated[tuple[Keyframe, ...], pydantic.Field(max_length=MAX_KEYFRAMES)] = ()
+    keyframes: Keyframes = ()
     random: RandomLight | None = None
-    lamps: Annotated[dict[str, Lamp], pydantic.Field(min_length=1, max_length=MAX_LAMPS), BY_NAME] = (
-        pydantic.Field(default_factory=CEILING_PANELS.copy)
-    )
+    lamps: Annotated[dict[str, Lamp], BY_NAME] = pydantic.Field(default_factory=CEILING_PANELS.copy)
     ambient: Share = 0.3
     """The share of `lux` that walls and ceiling scatter evenly onto everything."""
     sun: Sun | None = None
+    """Keyframes that name the sun without this get the default patch, dark until they light it."""
     flicker: Share = 0.0
     """How far the lamps' output swings about its mean, at twice the mains frequency."""
     mains_hz: Annotated[float, quantity(45, 65, {"Hz": 1})] = 60.0
@@ -48,6 +46,18 @@ class Lighting(Colored):
             raise ValueError(f"must be a preset's name, a list of keyframes or a mapping, not {given!r:.60}")
         return validate(given)
 
+    @classmethod
+    def __get_pydantic_json_schema__(
+        cls, core: Any, handler: pydantic.GetJsonSchemaHandler
+    ) -> dict[str, Any]:
+        """Let editors accept the short forms too."""
+        schema = handler.resolve_ref_schema(handler(core))
+        if "properties" in schema:
+            forms = [{"enum": list(PRESETS)}, schema["properties"]["keyframes"], dict(schema)]
+            schema.clear()
+            schema["anyOf"] = forms
+        return schema
+
     @pydantic.model_validator(mode="after")
     def _keyframes_fit(self) -> Self:
         for index, (one, other) in enumerate(itertools.pairwise(self.keyframes), 1):
@@ -58,10 +68,6 @@ class Lighting(Colored):
         for index, keyframe in enumerate(self.keyframes):
             for name in keyframe.lamps.keys() - self.lamps.keys():
                 raise ValueError(f"keyframe {index}: {unknown('lamp', name, self.lamps)}")
-            if keyframe.sun and not self.sun:
-                raise ValueError(
-                    f"keyframe {index} changes the sun, but there is none: add `sun` beside them"
-                )
         if sum(lamp.reach for lamp in self.lamps.values()) < 1e-4:
             raise ValueError("no lamp shines on the centre spot, where lux is measured")
         return self
@@ -95,7 +101,7 @@ def _sets_color(part: Lighting | Keyframe | RandomLight) -> bool:
 def choose_lighting(
     lux: Any = None, kelvin: Any = None, spectrum: Any = None, lighting: Any = None
 ) -> Lighting:
-    """The light that the env keywords ask for. The first three set the start where `lighting` leaves it open."""
+    """The light that the env keywords ask for. The first three set a start that `lighting` leaves open."""
     chosen = PRESETS["default"] if lighting is None else parse(Lighting, lighting, "lighting")
     given = {"lux": lux, "kelvin": kelvin, "spectrum": spectrum}
     given = {name: value for name, value in given.items() if value is not None}

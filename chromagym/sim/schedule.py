@@ -5,18 +5,40 @@ from typing import Annotated, Any, Self
 import pydantic
 
 from chromagym.checks import Settings
-from chromagym.sim.fixtures import Colored, Level, Spectrum
+from chromagym.sim.fixtures import MAX_LAMPS, Colored, Level, Spectrum
 from chromagym.sim.units import Kelvin, Lux, Period, Seconds, Share
+
+MAX_KEYFRAMES = 10_000
 
 
 def _by_name(given: Any) -> Any:
     """Lamps in a list are named by their place in it, and a number is as good as its digits."""
     if isinstance(given, list | tuple):
         given = dict(enumerate(given))
-    return {str(name): lamp for name, lamp in given.items()} if isinstance(given, dict) else given
+    if not isinstance(given, dict):
+        return given
+    if len(given) > MAX_LAMPS:
+        raise ValueError(f"{len(given)} lamps are more than the limit of {MAX_LAMPS}")
+    named = {str(name): lamp for name, lamp in given.items()}
+    if len(named) < len(given):
+        raise ValueError(f"a lamp is named twice, as a number and as text, in {list(given)}")
+    return named
+
+
+def _few_enough(given: Any) -> Any:
+    if isinstance(given, list | tuple) and len(given) > MAX_KEYFRAMES:
+        raise ValueError(f"{len(given)} keyframes are more than the limit of {MAX_KEYFRAMES}")
+    return given
+
+
+def _pair(given: Any) -> Any:
+    if not isinstance(given, list | tuple) or len(given) != 2:
+        raise ValueError(f"must be [low, high], not {given!r:.60}")
+    return given
 
 
 BY_NAME = pydantic.BeforeValidator(_by_name)
+_PAIR = pydantic.BeforeValidator(_pair)
 
 
 class LampChange(Colored):
@@ -42,12 +64,15 @@ class Keyframe(Colored):
         return self.at == 0 and self.over == 0
 
 
+Keyframes = Annotated[tuple[Keyframe, ...], pydantic.BeforeValidator(_few_enough)]
+
+
 class RandomLight(Settings):
     """Ranges from which each episode draws its light. What has no range is not random."""
 
-    lux: tuple[Lux, Lux] | None = None
+    lux: Annotated[tuple[Lux, Lux], _PAIR] | None = None
     """Drawn evenly in its logarithm."""
-    kelvin: tuple[Kelvin, Kelvin] | None = None
+    kelvin: Annotated[tuple[Kelvin, Kelvin], _PAIR] | None = None
     """Drawn evenly in mireds."""
     spectra: tuple[Spectrum, ...] = ()
     """Equally likely. Beside a range of `kelvin`, they get half of the draws."""

@@ -65,7 +65,7 @@ class Held(Generic[Value]):
 
 
 class RandomTracks:
-    """Lux and tint for unlimited time. Each period has its own seed, so any time costs the same to look up."""
+    """Lux and tint for unlimited time. Each period has its own seed, so no history is kept."""
 
     def __init__(self, ranges: RandomLight, seed: int, lux: float | None, tint: spectra.Tint | None) -> None:
         self.ranges, self._seed, self._first = ranges, seed, (lux, tint)

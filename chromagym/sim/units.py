@@ -15,7 +15,7 @@ _LONGEST_TEXT = 40
 
 
 def quantity(low: float, high: float, units: Mapping[str, float] | None = None) -> pydantic.BeforeValidator:
-    """A check for a number from `low` to `high`. `units` maps each suffix to its factor; the first is shown."""
+    """A check for a number from `low` to `high`. `units` maps suffixes to factors; the first is shown."""
     factors = {"": 1.0} | {unit.lower(): factor for unit, factor in (units or {}).items()}
     wanted = f"a number from {low:g} to {high:g} {next(iter(units or ['']))}".strip()
 
