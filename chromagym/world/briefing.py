@@ -1,7 +1,7 @@
 """What an agent is told before it starts: what the paper gives its robot."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from gymnasium import spaces
 
@@ -9,12 +9,14 @@ from chromagym.world.camera import Pinhole
 from chromagym.world.field import Target
 from chromagym.world.scene import Pose
 
+Task: TypeAlias = Literal["find-ball", "color-learning", "go-to-pose"]
+
 
 @dataclass(frozen=True)
 class SoccerBriefing:
     """The task, the spaces, the map and the camera. `world.field` and `world.robot` hold the dimensions."""
 
-    task: Literal["find-ball", "color-learning", "go-to-pose"]
+    task: Task
     observation_space: spaces.Dict
     action_space: spaces.Box
     locomotion: Literal["walk", "glide", "joints"]

@@ -1,0 +1,170 @@
+"""The robot's camera: its settings, and the three stages of a frame in order."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pydantic
+
+from chromagym.arrays import Bytes, Floats
+from chromagym.checks import Settings, unknown
+from chromagym.sim import spectra
+from chromagym.sim.lamps import Lamps
+from chromagym.sim.render import sensor
+from chromagym.sim.render.renderer import Look, Renderer, padded
+from chromagym.sim.units import MAX_KELVIN, MIN_KELVIN, quantity
+from chromagym.world.camera import Pinhole
+from chromagym.world.scene import Body
+
+WHITE_BALANCES_K = {"indoor": 2856.0, "fluorescent": 5000.0, "outdoor": 6500.0}
+SHUTTERS_S = {"slow": 1 / 50, "mid": 1 / 100, "fast": 1 / 200}
+GAINS_DB = {"low": -6.0, "mid": 0.0, "high": 6.0}
+READOUT_S = 0.02
+"""From the first row's exposure to the last one's. Assumed."""
+
+_SHUTTER_RANGE_S, _GAIN_RANGE_DB = (1e-5, 1 / 30), (-24, 24)
+_AUTO_MEAN_SIGNAL = 0.14
+_AUTO_LAG_S = 0.3
+_DARK_SIGNAL = 1e-6
+
+
+def _preset_or(presets: Mapping[str, float], low: float, high: float, units: Mapping[str, float]) -> Any:
+    """A check for "auto", a preset's name or a number."""
+    number = quantity(low, high, units).func
+
+    def read(given: Any) -> float | str:
+        if isinstance(given, str) and given.isalpha():
+            if given.lower() not in (*presets, "auto"):
+                raise unknown("preset", given, (*presets, "auto"))
+            return presets.get(given.lower(), "auto")
+        if isinstance(given, str) and (fraction := re.fullmatch(r"\s*1\s*/\s*([1-9]\d{0,8})\s*s?\s*", given)):
+            given = 1 / int(fraction[1])
+        return float(number(given))  # type: ignore[call-arg]
+
+    return pydantic.BeforeValidator(read, json_schema_input_type=float | str)
+
+
+def _not_a_flag(given: Any) -> Any:
+    if isinstance(given, bool):
+        raise ValueError(f"must be a whole number, not {given}")
+    return given
+
+
+WHOLE = pydantic.BeforeValidator(_not_a_flag)
+_Side = Annotated[int, pydantic.Field(ge=16, le=4096), WHOLE]
+_Auto = float | Literal["auto"]
+
+
+class CameraSettings(Settings):
+    """The defaults are the ERS-7 with its middle presets. Give one side alone to keep its proportions."""
+
+    width: _Side = 208
+    height: _Side = 160
+    fov_deg: Annotated[float, quantity(5, 140, {"deg": 1, "°": 1})] = 56.9
+    """Horizontal. Pixels are square."""
+    white_balance: Annotated[_Auto, _preset_or(WHITE_BALANCES_K, MIN_KELVIN, MAX_KELVIN, {"K": 1})] = 5000.0
+    shutter: Annotated[_Auto, _preset_or(SHUTTERS_S, *_SHUTTER_RANGE_S, {"s": 1, "ms": 1e-3})] = 0.01
+    gain: Annotated[_Auto, _preset_or(GAINS_DB, *_GAIN_RANGE_DB, {"dB": 1})] = 0.0
+    noise: Annotated[float, pydantic.Field(ge=0, le=20)] = 1.0
+    """As a multiple of the real camera's."""
+    vignetting: Annotated[float, pydantic.Field(ge=0, le=1.5)] = 1.0
+    """As a multiple of the real camera's."""
+    motion_blur: bool = True
+    rolling_shutter: bool = True
+    color_space: Annotated[
+        Literal["rgb", "ycbcr"], pydantic.BeforeValidator(lambda given: str(given).lower())
+    ] = "rgb"
+
+    @pydantic.model_validator(mode="after")
+    def _keep_proportions(self) -> "CameraSettings":
+        for side, other, ratio in (("width", "height", 208 / 160), ("height", "width", 160 / 208)):
+            if self.model_fields_set & {side, other} == {other}:
+                object.__setattr__(self, side, min(max(round(getattr(self, other) * ratio), 16), 4096))
+        return self
+
+    @property
+    def pinhole(self) -> Pinhole:
+        return Pinhole(self.width, self.height, math.radians(self.fov_deg))
+
+
+class Camera:
+    """Call `reset`, then `capture` for each frame. `renderer` holds the latest frame's labels and depth."""
+
+    def __init__(self, bodies: Sequence[Body], settings: CameraSettings) -> None:
+        self.settings, self.renderer = settings, Renderer(bodies, settings.pinhole)
+        self._height, self._width = padded(settings.height), padded(settings.width)
+        self._focal_px = settings.pinhole.focal_px
+        self._margin = padded(min(settings.width // 4, 512))  # Also the longest streak of motion blur.
+        self._planes = np.zeros((2, 3, self._height + 2 * self._margin, self._width + 2 * self._margin), "f4")
+        self._offsets, self._weights = np.zeros((sensor.MAX_TAPS, 2), int), np.zeros(sensor.MAX_TAPS, "f4")
+        self._deviates = sensor.noise_table(self._width)
+        self._readout_s = READOUT_S * settings.rolling_shutter
+        self._row_times_s = (np.arange(self._height) / settings.height - 0.5) * self._readout_s
+        self._is_automatic = "auto" in (settings.white_balance, settings.shutter, settings.gain)
+        self.reset(0)
+
+    def reset(self, seed: int) -> None:
+        self._seed = seed
+        self._metered, self._metered_s = np.full(3, _AUTO_MEAN_SIGNAL), -math.inf
+        self._expose()
+
+    def capture(
+        self,
+        poses: Floats,
+        place: Floats,
+        spin: Floats,
+        lamps: Lamps,
+        time_s: float,
+        look: Look | None = None,
+    ) -> Bytes:
+        """The frame whose middle row is exposed at `time_s`, from the transform `place`, turning at `spin`."""
+        settings, margin, planes = self.settings, self._margin, self._planes
+        signal = planes[0, :, margin : margin + self._height, margin : margin + self._width]
+        self.renderer.see(poses, place, spin, self._readout_s, look)
+        flicker = lamps.flicker(self._row_times_s + (time_s + self._shutter_s / 2), self._shutter_s)
+        self.renderer.shade(lamps.sources, lamps.at(time_s).response, flicker, signal)
+        if self._is_automatic:
+            self._meter(signal[:, : settings.height : 4, : settings.width : 4].mean((1, 2)), time_s)
+        px_per_rad_s = self._focal_px * self._shutter_s * settings.motion_blur
+        motion = spin.item(2) * px_per_rad_s, -spin.item(1) * px_per_rad_s
+        taps = self._offsets, self._weights
+        plane, count = sensor.blur(planes, margin, self._width, self._height, *motion, *taps)
+        image = np.empty((settings.height, self._width, 3), np.uint8)
+        sensor.develop(
+            planes[plane],
+            margin,
+            settings.width,
+            *taps,
+            count,
+            self._gains,
+            settings.vignetting,
+            self._noise,
+            self._deviates,
+            self._seed + round(time_s * 1000),
+            settings.color_space == "ycbcr",
+            image,
+        )
+        return np.ascontiguousarray(image[:, : settings.width])
+
+    def _meter(self, mean_signal: Floats, time_s: float) -> None:
+        """Follow the picture's mean with a lag. The first frame of an episode is already settled."""
+        self._metered += (mean_signal - self._metered) * -math.expm1((self._metered_s - time_s) / _AUTO_LAG_S)
+        self._metered_s = time_s
+        self._expose()
+
+    def _expose(self) -> None:
+        settings, mean = self.settings, np.maximum(self._metered, _DARK_SIGNAL)
+        balance = mean[1] / mean
+        if settings.white_balance != "auto":
+            balance = spectra.white_balance_gains(settings.white_balance)
+        wanted_s = SHUTTERS_S["mid"] * _AUTO_MEAN_SIGNAL / mean[1]  # At a gain of 0 dB.
+        gain = 1.0 if settings.gain == "auto" else 10 ** (settings.gain / 20)
+        self._shutter_s = float(
+            np.clip(wanted_s / gain, *_SHUTTER_RANGE_S) if settings.shutter == "auto" else settings.shutter
+        )
+        if settings.gain == "auto":
+            gain = float(np.clip(wanted_s / self._shutter_s, *(10 ** (db / 20) for db in _GAIN_RANGE_DB)))
+        self._gains = (balance * (gain * self._shutter_s / SHUTTERS_S["mid"])).astype(np.float32)
+        self._noise = settings.noise * math.sqrt(gain)  # Shot noise, after gamma 2.

@@ -1,0 +1,1 @@
+"""From a scene to a frame: visibility, then light, then the sensor."""

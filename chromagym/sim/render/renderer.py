@@ -1,0 +1,137 @@
+"""Visibility and light: from a scene and a viewpoint to the signal that reaches the sensor."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+
+from chromagym.arrays import Bytes, Floats, Ints, Singles
+from chromagym.sim.render import shading, shadows, solids, tape, tiles, visibility
+from chromagym.world.camera import Pinhole
+from chromagym.world.materials import COLORS, MATERIAL_INDEX, MATERIALS
+from chromagym.world.scene import Body, Box, Cylinder, Solid, transform
+
+Look: TypeAlias = Callable[[Floats, Floats, int, int], tuple[Singles, Ints]]
+"""Another source of visibility: (origin, rays, width, height) to each pixel's depth and shape."""
+
+_GLOSS = np.array([material.gloss for material in MATERIALS.values()], np.float32)
+_TAPE = MATERIAL_INDEX["tape"]
+_LABELS = np.array([COLORS.index(material.color) for material in MATERIALS.values()], np.uint8)
+_STILL = np.zeros(3)
+
+
+def padded(size: int) -> int:
+    """The next whole number of tiles, in pixels."""
+    return -(-size // tiles.SIZE) * tiles.SIZE
+
+
+def _kind_and_half(solid: Solid) -> tuple[int, Sequence[float]]:
+    if isinstance(solid, Box):
+        return solids.BOX, [edge / 2 for edge in solid.size]
+    if isinstance(solid, Cylinder):
+        return solids.CYLINDER, (solid.radius, solid.radius, solid.length / 2)
+    return solids.SPHERE, (solid.radius,) * 3
+
+
+class Renderer:
+    """Draws one list of bodies through one pinhole. Call `see`, then `shade`, `labels` or `depth`."""
+
+    def __init__(self, bodies: Sequence[Body], pinhole: Pinhole) -> None:
+        self.pinhole, self._rays = pinhole, pinhole.rays
+        self._describe(bodies)
+        height, width = padded(pinhole.height), padded(pinhole.width)
+        rows, columns = height // tiles.SIZE, width // tiles.SIZE
+        self._views = np.zeros(1, tiles.VIEW)
+        self._views["rows"], self._views["columns"] = rows, columns
+        self._nearness, self._seen, self._taped = (np.zeros((height, width), np.float32) for _ in range(3))
+        self._spans = np.zeros((2, rows, padded(columns)), np.float32)
+        self._found = np.zeros((rows * columns, 2), np.int32)
+        self._scratch = np.zeros(2, solids.SOLID)
+        self._shaded = np.zeros((0, height, columns), np.uint8)
+        self._steady = np.ones((1, height), np.float32)
+        self._labels_given: Bytes | None = None
+
+    def _describe(self, bodies: Sequence[Body]) -> None:
+        owners = [index for index, body in enumerate(bodies) for _ in body.shapes]
+        shapes = [shape for body in bodies for shape in body.shapes]
+        self._owners = np.array(owners)
+        self._mounts = np.array([transform(shape.position, shape.rpy) for shape in shapes])
+        self._solids = np.zeros(len(shapes), solids.SOLID)
+        kinds, halves = zip(*(_kind_and_half(shape.solid) for shape in shapes), strict=True)
+        self._solids["kind"], self._solids["half"] = kinds, halves
+        self._casters = np.flatnonzero([bodies[owner].casts_shadow for owner in owners])
+        materials = np.array([MATERIAL_INDEX[shape.material] for shape in shapes])
+        self._finishes = shading.Finishes(materials, _GLOSS, _TAPE)
+        # Two more entries, for the indices of tape and of nothing.
+        self._label_of = np.append(_LABELS[materials], [_LABELS[_TAPE], 0]).astype(np.uint8)
+        self._carpet = next((index for index, owner in enumerate(owners) if bodies[owner].markings), -1)
+        self._markings = tape.bounds([marking for body in bodies for marking in body.markings])
+
+    def see(
+        self,
+        poses: Floats,
+        camera: Floats,
+        spin: Floats = _STILL,
+        readout_s: float = 0.0,
+        look: Look | None = None,
+    ) -> None:
+        """Find the surface in each pixel. `spin` is the camera's angular velocity, in its own frame."""
+        view, nearness, seen, spans = self._views[0], self._nearness, self._seen, self._spans
+        tiles.aim(view, camera, self._rays, spin, readout_s, self.pinhole.height)
+        visibility.place(self._solids, self._mounts, self._owners, poses)
+        if look is None:
+            visibility.cast(self._solids, view, nearness, seen, spans, self._found)
+        else:
+            depth, shapes = look(view["origin"].astype(float), view["rays"].astype(float), *seen.shape[::-1])
+            nearness[:] = np.where(shapes >= 0, 1 / depth, 0)
+            seen[:] = np.where(shapes == len(self._solids), self._carpet, shapes)
+            self._labels_given = self._label_of[shapes[: self.pinhole.height, : self.pinhole.width]]
+            visibility.sight_all(self._solids, view)
+        tiles.measure(nearness, spans)
+        tape.cover(*self._markings, self._carpet, view, seen, spans, self._found, self._taped)
+
+    def shade(self, sources: Singles, response: Singles, flicker: Singles | None, signal: Singles) -> None:
+        """Fill in `signal`, 3 × height × width in whole tiles, under a light as `Lamps` describes it."""
+        view, nearness, seen = self._views[0], self._nearness, self._seen
+        if len(self._shaded) != len(sources):
+            self._shaded = np.zeros((len(sources), *self._shaded.shape[1:]), np.uint8)
+            self._steady = np.ones((len(sources) + 1, len(seen)), np.float32)
+        lit = response[:-1, -1, 1].nonzero()[0]
+        shadows.cast(
+            self._solids,
+            self._casters,
+            sources,
+            lit,
+            view,
+            nearness,
+            seen,
+            self._spans,
+            self._found,
+            self._scratch,
+            self._shaded,
+        )
+        lights = shading.Lights(
+            sources, response, self._steady if flicker is None else flicker, lit, self._shaded
+        )
+        shading.shade(self._solids, self._finishes, lights, view, nearness, seen, self._taped, signal)
+        visibility.filter_edges(self._solids, seen, signal)
+
+    def labels(self) -> Bytes:
+        """The index into `COLORS` of the surface at the centre of each pixel."""
+        if self._labels_given is not None:
+            return self._labels_given.copy()
+        labels = np.empty((self.pinhole.height, self.pinhole.width), np.uint8)
+        visibility.label(self._seen, self._taped, self._label_of, labels)
+        return labels
+
+    def shares(self) -> Floats:
+        """The share of the picture that each of `COLORS` fills."""
+        labels = self.labels()
+        counts = cv2.calcHist([labels], [0], None, [len(COLORS)], [0, len(COLORS)])
+        return np.divide(counts.ravel(), labels.size, dtype=float)
+
+    def depth(self) -> Singles:
+        """Each pixel's distance along the optical axis, in metres."""
+        with np.errstate(divide="ignore"):
+            return np.reciprocal(self._nearness[: self.pinhole.height, : self.pinhole.width])

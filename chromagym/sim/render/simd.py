@@ -1,0 +1,196 @@
+"""Eight pixels at a time: a vector type for numba kernels.
+
+`Lanes` holds eight float32 and `Mask` eight booleans. The usual operators work on them, with scalars mixed
+in freely. They lower to LLVM's portable vectors, so one kernel serves AVX and NEON. Unlike an automatically
+vectorised loop, a kernel written this way can branch on a whole packet. All of it works only inside kernels.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 8
+
+Lanes: TypeAlias = Any
+Mask: TypeAlias = Any
+
+_INDEX = ir.IntType(32)
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_FLAGS = ir.VectorType(ir.IntType(1), WIDTH)
+_INTEGERS = ir.VectorType(_INDEX, WIDTH)
+
+
+def _vector_type(name: str, representation: Any) -> Any:
+    kind = type(name, (types.Type,), {"__module__": __name__})
+    globals()[name] = kind  # numba's disk cache pickles types by name.
+    register_model(kind)(lambda manager, instance: models.PrimitiveModel(manager, instance, representation))
+    return kind(name)
+
+
+_lanes, _mask = _vector_type("_LanesType", _FLOATS), _vector_type("_MaskType", _FLAGS)
+
+
+def _indices(values: Any) -> Any:
+    chosen = list(values)
+    return ir.Constant(ir.VectorType(_INDEX, len(chosen)), chosen)
+
+
+def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    """A scalar in every lane; a vector as it is."""
+    if kind in (_lanes, _mask):
+        return value
+    scalar = context.cast(builder, value, kind, types.float32)
+    single = builder.insert_element(ir.Constant(_FLOATS, ir.Undefined), scalar, _INDEX(0))
+    return builder.shuffle_vector(single, single, _indices([0] * WIDTH))
+
+
+def _operator(function: Any, operand: Any, result: Any, emit: Callable[..., Any]) -> None:
+    """Define a binary operator between two vectors, or a vector and a number."""
+
+    def result_type(left: Any, right: Any) -> Any:
+        return result if operand in (left, right) else None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_widen(context, builder, *pair) for pair in pairs))
+
+    type_callable(function)(lambda _: result_type)
+    vector = type(operand)
+    for kinds in ((vector, vector), (vector, types.Number), (types.Number, vector)):
+        lower_builtin(function, *kinds)(lower)
+
+
+def _function(result: Any, emit: Callable[..., Any]) -> Any:
+    """Define a function of one, two or three vectors or numbers."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(cgutils.unpack_tuple(builder, values[0]), signature.args[0], strict=True)
+        return emit(builder, *(_widen(context, builder, *pair) for pair in pairs))
+
+    return intrinsic(lambda _, *operands: (result(types.StarArgTuple.from_types(operands)), lower))
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
+def _choose(comparison: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
+
+
+def _fold(comparison: str) -> Callable[..., Any]:
+    def emit(builder: Any, value: Any) -> Any:
+        for shift in (4, 2, 1):
+            swapped = builder.shuffle_vector(value, value, _indices(lane ^ shift for lane in range(WIDTH)))
+            value = _choose(comparison)(builder, value, swapped)
+        return builder.extract_element(value, _INDEX(0))
+
+    return emit
+
+
+def _bits(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
+
+
+def _define_operators() -> None:
+    for name, code in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+        for function in (getattr(operator, name), getattr(operator, f"i{name}")):
+            _operator(function, _lanes, _lanes, lambda builder, a, b, code=code: getattr(builder, code)(a, b))
+    for name, sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
+        function = getattr(operator, name)
+        _operator(function, _lanes, _mask, lambda builder, a, b, sign=sign: builder.fcmp_ordered(sign, a, b))
+    _operator(operator.and_, _mask, _mask, lambda builder, a, b: builder.and_(a, b))
+    _operator(operator.or_, _mask, _mask, lambda builder, a, b: builder.or_(a, b))
+
+
+_define_operators()
+
+splat = _function(_lanes, lambda _, value: value)
+minimum = _function(_lanes, _choose("<"))
+maximum = _function(_lanes, _choose(">"))
+sqrt = _function(_lanes, lambda builder, value: _call(builder, "llvm.sqrt.v8f32", _FLOATS, value))
+absolute = _function(_lanes, lambda builder, value: _call(builder, "llvm.fabs.v8f32", _FLOATS, value))
+where = _function(_lanes, lambda builder, mask, yes, no: builder.select(mask, yes, no))
+lowest = _function(types.float32, _fold("<"))
+highest = _function(types.float32, _fold(">"))
+bits = _function(types.int64, _bits)
+"""The mask as a number, lane 0 in the lowest bit."""
+count = _function(
+    types.int64, lambda builder, mask: _call(builder, "llvm.ctpop.i64", ir.IntType(64), _bits(builder, mask))
+)
+
+
+def _ramp(_typing: Any) -> Any:
+    """0, 1, ... 7."""
+    return _lanes(), lambda *_: ir.Constant(_FLOATS, [float(lane) for lane in range(WIDTH)])
+
+
+def _from_bits(_typing: Any, number: Any) -> Any:
+    """The inverse of `bits`."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.bitcast(context.cast(builder, values[0], number, types.uint8), _FLAGS)
+
+    return _mask(number), lower
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, length: int) -> Any:
+    """A pointer to `length` elements from `array[index]` on. Bounds are not checked."""
+    kind, index_kinds = signature.args[:2]
+    array = context.make_array(kind)(context, builder, values[0])
+    parts = zip(cgutils.unpack_tuple(builder, values[1]), index_kinds, strict=True)
+    index = [context.cast(builder, part, part_kind, types.intp) for part, part_kind in parts]
+    pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
+    return builder.bitcast(pointer, ir.VectorType(context.get_data_type(kind.dtype), length).as_pointer())
+
+
+def _load(_typing: Any, array: Any, index: Any) -> Any:
+    """Eight elements of a float32 or signed integer array, from the tuple `index` on."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        raw = builder.load(_address(context, builder, signature, values, WIDTH), align=1)
+        return raw if array.dtype == types.float32 else builder.sitofp(raw, _FLOATS)
+
+    return _lanes(array, index), lower
+
+
+def _store(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Write eight elements of a float32 array from the tuple `index` on."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, signature, values, WIDTH), align=1)
+
+    return (types.none(array, index, lanes), lower) if array.dtype == types.float32 else None
+
+
+def _store_pixels(_typing: Any, image: Any, index: Any, channels: Any) -> Any:
+    """Write three channels, each within 0 to 255, as eight interleaved uint8 pixels. Fractions are dropped."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        packed = ir.Constant(_INTEGERS, [0] * WIDTH)
+        for place, channel in enumerate(cgutils.unpack_tuple(builder, values[2])):
+            shift = ir.Constant(_INTEGERS, [8 * place] * WIDTH)
+            packed = builder.or_(packed, builder.shl(builder.fptosi(channel, _INTEGERS), shift))
+        octets = builder.bitcast(packed, ir.VectorType(ir.IntType(8), 4 * WIDTH))
+        pixels = builder.shuffle_vector(octets, octets, _indices(i for i in range(4 * WIDTH) if i % 4 < 3))
+        builder.store(pixels, _address(context, builder, signature, values, 3 * WIDTH), align=1)
+
+    return types.none(image, index, channels), lower
+
+
+def _lowest_bit(_typing: Any, number: Any) -> Any:
+    """The position of the lowest bit that is set."""
+
+    def lower(_context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return number(number), lower
+
+
+ramp, from_bits, lowest_bit = intrinsic(_ramp), intrinsic(_from_bits), intrinsic(_lowest_bit)
+load, store, store_pixels = intrinsic(_load), intrinsic(_store), intrinsic(_store_pixels)

@@ -1,0 +1,125 @@
+"""Where a ray enters a convex solid, and the normal there.
+
+Rays are measured by *nearness*, 1/t. For rays from one origin, a plane's nearness is linear in the
+direction, so no division is needed. Zero is a miss.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from chromagym.jit import inlined
+from chromagym.sim.render import simd
+from chromagym.sim.render.simd import Lanes
+from chromagym.sim.render.vectors import Matrix, Vector, along, column_of, cross, dot, minus, row_of, scaled
+
+BOX, CYLINDER, SPHERE = range(3)
+
+SOLID = np.dtype(
+    [
+        ("kind", "i4"),
+        ("half", "f4", 3),  # Half the size along each axis.
+        ("axes", "f4", (3, 3)),  # Rows: the solid's own axes, in the world.
+        ("center", "f4", 3),
+        # The rest describes it from one origin, in its own axes, and is set by `sight`.
+        ("origin", "f4", 3),
+        ("rays", "f4", (3, 3)),
+        ("near", "f4", 3),  # Nearness of the nearer face across each axis, per unit of direction.
+        ("far", "f4", 3),
+        ("outside", "i4"),  # A bit for each axis on which the origin lies beyond the faces.
+        ("curved", "f4"),  # 1 / (squared distance of the origin from the axis or centre − squared radius).
+    ],
+    align=True,
+)
+Solid: TypeAlias = Any
+
+_UNBOUNDED = 1e30
+_GRAZE_M = 1e-6
+
+
+@inlined
+def sight(solid: Solid, origin: Vector, rays: Matrix) -> None:
+    """Prepare a solid for rays from `origin`, and turn the camera's `rays` into its axes."""
+    offset = minus(origin, solid.center)
+    solid.outside = 0
+    for axis in range(3):
+        direction = row_of(solid.axes, axis)
+        start, half = dot(direction, offset), solid.half[axis]
+        solid.origin[axis] = start
+        for column in range(3):
+            solid.rays[axis, column] = dot(direction, column_of(rays, column))
+        side, gap = (1.0 if start >= 0 else -1.0), abs(start) - half
+        if gap > 0:
+            solid.outside |= 1 << axis
+        solid.near[axis] = -side / (max(gap, _GRAZE_M) if gap > 0 else min(gap, -_GRAZE_M))
+        solid.far[axis] = -side / (abs(start) + half)
+    height = solid.origin[2] if solid.kind == SPHERE else 0.0
+    solid.curved = 1 / (solid.origin[0] ** 2 + solid.origin[1] ** 2 + height**2 - solid.half[0] ** 2)
+
+
+@inlined
+def between_faces(
+    solid: Solid, axis: int, direction: Lanes, spread: float, enter: Lanes, leave: Lanes
+) -> tuple[Lanes, Lanes]:
+    """Narrow a span of nearness to the part between two faces, for some ray within `spread` of `direction`."""
+    near, far = solid.near[axis], solid.far[axis]
+    leave = simd.maximum(leave, direction * far - spread * abs(far))
+    if solid.outside >> axis & 1:
+        return simd.minimum(enter, direction * near + spread * abs(near)), leave
+    return enter, simd.maximum(leave, direction * near - spread * abs(near))
+
+
+@inlined
+def entry(solid: Solid, direction: Vector) -> Lanes:
+    """Nearness at which each ray, given in the solid's axes, enters it."""
+    enter, leave, exact = simd.splat(_UNBOUNDED), simd.splat(0), np.float32(0)
+    origin, squared_radius = solid.origin, solid.half[0] * solid.half[0]
+    if solid.kind == BOX:
+        enter, leave = between_faces(solid, 0, direction[0], exact, enter, leave)
+        enter, leave = between_faces(solid, 1, direction[1], exact, enter, leave)
+        enter, leave = between_faces(solid, 2, direction[2], exact, enter, leave)
+    elif solid.kind == SPHERE:
+        # The discriminant as a cross product keeps its digits even from as far away as the sun.
+        miss = cross(origin, direction)
+        reach = dot(direction, direction) * squared_radius - dot(miss, miss)
+        enter = simd.where(reach > 0, (simd.sqrt(reach) - dot(origin, direction)) * solid.curved, 0)
+    else:
+        miss = direction[1] * origin[0] - direction[0] * origin[1]
+        reach = (direction[0] * direction[0] + direction[1] * direction[1]) * squared_radius - miss * miss
+        middle = (direction[0] * origin[0] + direction[1] * origin[1]) * -solid.curved
+        chord = simd.sqrt(simd.maximum(reach, 0)) * solid.curved
+        leave = simd.maximum(leave, middle - chord)
+        if solid.curved > 0:
+            enter = middle + chord
+        enter, leave = between_faces(solid, 2, direction[2], exact, enter, leave)
+    return simd.where((enter > leave) & (enter < _UNBOUNDED), enter, 0)
+
+
+@inlined
+def shows_one_face(solid: Solid) -> bool:
+    return bool(solid.kind == BOX and solid.outside & (solid.outside - 1) == 0 and solid.outside != 0)
+
+
+@inlined
+def only_normal(solid: Solid) -> Vector:
+    """The world normal of a solid that `shows_one_face`."""
+    axis = solid.outside >> 1
+    return scaled(row_of(solid.axes, axis), simd.splat(1.0 if solid.origin[axis] > 0 else -1.0))
+
+
+@inlined
+def normal_at(solid: Solid, point: Vector) -> Vector:
+    """The world normal at points of the surface, which are given in the solid's axes."""
+    x, y, z = point
+    past_x, past_y = simd.absolute(x) - solid.half[0], simd.absolute(y) - solid.half[1]
+    past_z = simd.absolute(z) - solid.half[2]
+    if solid.kind == BOX:
+        on_z = past_z >= simd.maximum(past_x, past_y)
+        x, y = simd.where(past_x >= past_y, x, 0), simd.where(past_x >= past_y, 0, y)
+        x, y, z = simd.where(on_z, 0, x), simd.where(on_z, 0, y), simd.where(on_z, z, 0)
+    elif solid.kind == CYLINDER:
+        on_z = past_z >= simd.sqrt(x * x + y * y) - solid.half[0]
+        x, y, z = simd.where(on_z, 0, x), simd.where(on_z, 0, y), simd.where(on_z, z, 0)
+    axes = solid.axes
+    normal = along(along(scaled(row_of(axes, 0), x), row_of(axes, 1), y), row_of(axes, 2), z)
+    return scaled(normal, 1 / simd.sqrt(x * x + y * y + z * z + 1e-20))

@@ -1,0 +1,112 @@
+"""The ray caster: which shape each pixel sees, and how much of an edge pixel its neighbour covers."""
+
+import numpy as np
+
+from chromagym.arrays import Bytes, Floats, Ints, Records, Singles
+from chromagym.jit import inlined, pixel_kernel
+from chromagym.sim.render import simd, tiles
+from chromagym.sim.render.solids import Solid, entry, sight
+from chromagym.sim.render.tiles import View
+from chromagym.sim.render.vectors import apply, column_of, ray
+
+NOTHING = -1
+
+
+@pixel_kernel
+def place(solids: Records, mounts: Floats, owners: Ints, poses: Floats) -> None:
+    """Move each solid to where its body is. `mounts` are the solids' transforms within their bodies."""
+    for index in range(len(solids)):
+        solid, mount, pose = solids[index], mounts[index], poses[owners[index]]
+        center = apply(pose, column_of(mount, 3))
+        for axis in range(3):
+            solid.center[axis] = center[axis] + pose[axis, 3]
+            solid.axes[axis, 0], solid.axes[axis, 1], solid.axes[axis, 2] = apply(
+                pose, column_of(mount, axis)
+            )
+
+
+@pixel_kernel
+def cast(solids: Records, view: View, nearness: Singles, seen: Singles, spans: Singles, found: Ints) -> None:
+    """Fill in, for each pixel, the index and the nearness of the first solid along its ray."""
+    nearness.fill(0)
+    seen.fill(NOTHING)
+    spans[0].fill(np.inf)
+    spans[1].fill(0)
+    for index in range(len(solids)):
+        solid = solids[index]
+        for tile in range(tiles.touched(solid, view, spans, found)):
+            top, left = found[tile, 0], found[tile, 1]
+            columns = simd.ramp() + left
+            for row in range(top, top + tiles.SIZE):
+                hit = entry(solid, ray(solid.rays, columns, simd.splat(row)))
+                before = simd.load(nearness, (row, left))
+                simd.store(nearness, (row, left), simd.maximum(hit, before))
+                simd.store(seen, (row, left), simd.where(hit > before, index, simd.load(seen, (row, left))))
+
+
+@pixel_kernel
+def sight_all(solids: Records, view: View) -> None:
+    """What `cast` leaves behind for the later stages, when something else has found the visible surfaces."""
+    for index in range(len(solids)):
+        sight(solids[index], view.origin, view.rays)
+
+
+@inlined
+def _share(first: Solid, second: Solid, row: int, column: int, down: int, right: int) -> float:
+    """How far towards the next pixel the first solid stays in front, from eight rays along the way."""
+    steps = (simd.ramp() + 0.5) * (1 / simd.WIDTH)
+    columns, rows = steps * right + column, steps * down + row
+    ahead = entry(first, ray(first.rays, columns, rows)) - entry(second, ray(second.rays, columns, rows))
+    share: float = (simd.count(ahead > 0) + simd.count(ahead >= 0)) / (2 * simd.WIDTH)
+    return share
+
+
+@inlined
+def _is_stair(seen: Singles, row: int, column: int, down: int, right: int) -> bool:
+    """Whether an edge runs mostly along this pair of pixels. The pairs across it then filter it."""
+    if not (right <= row < seen.shape[0] - 1 and down <= column < seen.shape[1] - 1):
+        return False
+    before, after = seen[row - right, column - down], seen[row + right, column + down]
+    return bool(
+        (before != after)
+        & (before == seen[row - right + down, column - down + right])
+        & (after == seen[row + 1, column + 1])
+    )
+
+
+@inlined
+def _blend(solids: Records, seen: Singles, signal: Singles, row: int, column: int, down: int) -> None:
+    right = 1 - down
+    first, second = int(seen[row, column]), int(seen[row + down, column + right])
+    if NOTHING in (first, second) or _is_stair(seen, row, column, down, right):
+        return
+    excess = _share(solids[first], solids[second], row, column, down, right) - 0.5
+    invaded = int(excess > 0)
+    for channel in range(3):
+        step = signal[channel, row, column] - signal[channel, row + down, column + right]
+        signal[channel, row + down * invaded, column + right * invaded] += excess * step
+
+
+@pixel_kernel
+def filter_edges(solids: Records, seen: Singles, signal: Singles) -> None:
+    """Mix the two pixels on either side of each outline by where between them it falls."""
+    height, width = seen.shape
+    for row in range(height):
+        below = min(row + 1, height - 1)
+        for left in range(0, width, simd.WIDTH):
+            start = min(left, width - simd.WIDTH - 1)  # The last column has no right-hand neighbour.
+            sideways = simd.bits(simd.load(seen, (row, start)) != simd.load(seen, (row, start + 1)))
+            downward = simd.bits(simd.load(seen, (row, left)) != simd.load(seen, (below, left)))
+            edges = sideways >> (left - start) | downward << simd.WIDTH
+            while edges:
+                down, lane = divmod(simd.lowest_bit(edges), simd.WIDTH)
+                _blend(solids, seen, signal, row, left + lane, down)
+                edges &= edges - 1
+
+
+@pixel_kernel
+def label(seen: Singles, taped: Singles, label_of: Bytes, labels: Bytes) -> None:
+    """Look up each pixel's label. `label_of` ends with the labels of tape and of nothing."""
+    for row in range(labels.shape[0]):
+        for column in range(labels.shape[1]):
+            labels[row, column] = label_of[-2 if taped[row, column] >= 0.5 else int(seen[row, column])]
