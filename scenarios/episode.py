@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from chromagym.agents.base import Agent, Learner, Observation, Percept
 from chromagym.checks import InputError
 from chromagym.world.briefing import SoccerBriefing
+from chromagym.world.materials import COLORS
+from chromagym.world.scene import Pose
 
 
 @dataclass(frozen=True)
@@ -51,9 +54,43 @@ def play(env: gym.Env[Any, Any], agent: Agent, seed: int) -> Iterator[Step]:
     reward, terminated, truncated = 0.0, False, False
     while True:
         action = agent.act(observation)
-        is_last = truncated or (terminated if learner is None else not learner.is_learning)
-        yield Step(observation, reward, info, getattr(agent, "percept", None), is_last)
+        is_last = terminated or truncated
+        if learner is not None:
+            may_go_on = info.get("is_success") and info["time_s"] < _time_limit_s(env)
+            is_last = not learner.is_learning or (is_last and not may_go_on)
+        yield Step(observation, reward, info, _percept_of(agent, observation), is_last)
         if is_last:
             return
         observation, gain, terminated, truncated, info = env.step(action)
         reward = float(gain)
+
+
+def _time_limit_s(env: gym.Env[Any, Any]) -> float:
+    """An env that has reported success goes on doing so, and never reports that time is up."""
+    return float(
+        env.get_wrapper_attr("settings").time_limit_s or env.get_wrapper_attr("default_time_limit_s")
+    )
+
+
+def _percept_of(agent: Agent, observation: Observation) -> Percept | None:
+    """A user's percept may be any object with `labels`; the other fields are optional."""
+    percept = getattr(agent, "percept", None)
+    if percept is None:
+        return None
+    labels, shape = np.asarray(getattr(percept, "labels", ())), observation["image"].shape[:2]
+    if labels.shape != shape or labels.dtype.kind not in "iu":
+        raise InputError(
+            f"The agent's percept.labels must be integers of shape {shape}, "
+            f"not {labels.dtype} of {labels.shape}"
+        )
+    if labels.min() < 0 or labels.max() >= len(COLORS):
+        raise InputError(
+            f"The agent's percept.labels must be indices into COLORS, 0 to {len(COLORS) - 1}, "
+            f"not {labels.min()} to {labels.max()}"
+        )
+    return Percept(
+        labels.astype(np.uint8, copy=False),
+        tuple(getattr(percept, "detections", ())),
+        getattr(percept, "pose", Pose(np.nan, np.nan, np.nan)),
+        tuple(getattr(percept, "events", ())),
+    )

@@ -1,0 +1,14 @@
+name: demo
+description: >-
+  A robot that knows no colours learns them from its own camera and walks to the ball.
+  Then dusk falls, and what it learned no longer fits.
+env: AiboFindBall-v0
+env_args:
+  locomotion: walk
+  rounds: 5
+  time_limit_s: 22
+  lighting:
+    - {at: 0, lux: 1000, kelvin: 3200}
+    - {at: 11, over: 4, lux: 250, kelvin: 2300}
+agent: static
+calibrate: [{lux: 1000, kelvin: 3200}]
