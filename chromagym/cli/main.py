@@ -1,0 +1,37 @@
+"""The `chromagym` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
+
+import importlib.metadata
+from typing import Annotated
+
+import typer
+
+from chromagym.cli import list as list_command
+from chromagym.cli import run, schema
+from chromagym.cli.errors import without_traceback
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("list")(without_traceback(list_command.list_names))
+app.command("run")(without_traceback(run.run))
+app.command("schema")(without_traceback(schema.schema))
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"chromagym {importlib.metadata.version('chromagym')}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    """Test and train robot vision under changing light."""

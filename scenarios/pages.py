@@ -1,0 +1,21 @@
+"""HTML pages from `templates/`. Whatever goes into one is escaped."""
+
+import importlib.metadata
+from typing import Any
+
+import jinja2
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("chromagym.scenarios"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def render(template: str, generator: str, **values: Any) -> bytes:
+    """A page that extends `base.html`, tagged with the command that wrote it."""
+    version = importlib.metadata.version("chromagym")
+    page = _TEMPLATES.get_template(template).render(generator=generator, version=version, **values)
+    return page.encode(errors="replace")

@@ -1,0 +1,117 @@
+import shlex
+
+import cv2
+import numpy as np
+import pytest
+
+from chromagym.scenarios import recording as recording_module
+from chromagym.scenarios.panels import PANEL_SIZE
+from chromagym.scenarios.reader import load_scenario
+from chromagym.scenarios.recording import record
+from chromagym.scenarios.run import replay_command, run
+from chromagym.scenarios.scenario import Scenario
+from chromagym.scenarios.summary import Vision, summarize
+from chromagym.scenarios.video import write_video
+
+pytestmark = pytest.mark.usefixtures("toy_agents")
+NAME = "</title><img src=x onerror=crash()> & {{ 1 }}"
+BLACKOUT = {
+    "name": NAME,
+    "env": "AiboFindBall-v0",
+    "env_args": {"locomotion": "glide", "time_limit_s": 2, "lighting": [{"at": 1, "lux": 0}]},
+    "agent": "toy_agents:Meter",
+    "calibrate": [{"lux": 1000}],
+}
+
+
+@pytest.fixture(scope="module")
+def blackout(toy_agents, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run") / "résumé 100%d"
+    return run(Scenario(**BLACKOUT), 3, folder, "chromagym run '<x>'"), folder
+
+
+def test_the_video_shows_the_calibration_then_the_light_going_out(blackout):
+    recording, folder = blackout
+    video, levels = cv2.VideoCapture(str(folder / "episode.webm")), []
+    while (frame := video.read()[1]) is not None:
+        levels.append(frame[: PANEL_SIZE[1], PANEL_SIZE[0] : 2 * PANEL_SIZE[0]].mean())
+    assert len(levels) == recording.frame_count
+    # 1.3 s of calibration at 4× speed, then 1 s of light and 1 s of dark, at 15 frames a second.
+    assert [level > 30 for level in levels] == [True] * (6 + 15) + [False] * 16
+
+
+def test_the_summary_follows_the_data(blackout):
+    learning, before, after, outcome = summarize(blackout[0])
+    assert learning.startswith("Knowing no colours")
+    assert "began under 1000 lux, 3200 K" in before
+    assert "At 1.0 s the light changed, ending at 0 lux, 3200 K. The robot went blind." in after
+    assert outcome == "The episode ended without success after 2.0 s."
+
+
+def test_the_page_plays_and_seeks_in_a_browser(blackout, browser, tmp_path):
+    recording, folder = blackout
+    browser.open(folder / "report.html")
+    browser.until("video.ended || video.error")
+    assert browser.evaluate("video.getVideoPlaybackQuality().totalVideoFrames") > 0
+    assert browser.evaluate("video.duration") == pytest.approx(recording.frame_count / 15, abs=0.01)
+    for across, lux in ((0.3, "1000 lux"), (0.8, "0 lux")):
+        browser.click("#timeline", across)
+        browser.until("!video.seeking")
+        assert browser.evaluate("video.currentTime / video.duration") == pytest.approx(across, abs=0.02)
+        assert browser.evaluate("parseFloat(cursor.style.left)") == pytest.approx(100 * across, abs=2)
+        assert browser.evaluate("document.querySelector('#timeline output').textContent") == lux
+    browser.click(".events button:last-of-type")
+    assert browser.evaluate("document.querySelector('output').textContent") == "Episode, 0.5 s"
+
+    assert browser.evaluate("document.querySelector('h1').textContent") == NAME
+    assert not browser.seen("Runtime.exceptionThrown")
+    urls = {request["request"]["url"] for request in browser.seen("Network.requestWillBeSent")}
+    assert urls
+    assert all(url.startswith((folder.as_uri(), "data:")) for url in urls)
+
+    browser.send(
+        "Emulation.setDeviceMetricsOverride", width=340, height=700, deviceScaleFactor=1, mobile=False
+    )
+    assert browser.evaluate("document.documentElement.scrollWidth") <= 340
+
+    (tmp_path / "shown.yaml").write_text(browser.evaluate("document.getElementById('settings').textContent"))
+    assert load_scenario(tmp_path / "shown.yaml") == Scenario(**BLACKOUT, seeds=[3])
+
+
+@pytest.mark.parametrize("frame_skip", [1, 7])
+def test_a_long_episode_is_sped_up_evenly(monkeypatch, frame_skip):
+    monkeypatch.setattr(recording_module, "MAX_EPISODE_FRAMES", 10)
+    env_args = {"locomotion": "glide", "time_limit_s": 2.1, "frame_skip": frame_skip}
+    episode = record(Scenario(env="AiboFindBall-v0", env_args=env_args, agent="toy_agents:Idle"), 0).episode
+    shown_s = [episode.samples[index].time_s for index, _ in episode.frames]
+    assert episode.speed == 4
+    assert shown_s == pytest.approx(np.arange(9) * 4 / 15, abs=frame_skip / 30 + 1e-6)
+    assert shown_s[-1] == episode.samples[-1].time_s
+
+
+def test_the_demo_tells_its_story():
+    scenario = load_scenario("demo")
+    recording = record(scenario, scenario.seed_list[0])
+    first, last = recording.calibrations[0].samples[0], recording.episode.samples[-1]
+    assert Vision.over([first]).mean_iou == 0
+    assert recording.episode.reached_s
+    assert last.lux < first.lux
+    assert "The robot went blind." in " ".join(summarize(recording))
+
+
+def test_writing_a_video_prints_nothing(tmp_path, capfd):
+    write_video(tmp_path / "clip.webm", [np.zeros((16, 16, 3), np.uint8)], (16, 16))
+    assert capfd.readouterr() == ("", "")
+
+
+def test_the_replay_command_survives_a_shell():
+    command = replay_command("-it's $here.yaml", ["name=a; b"], 5)
+    assert shlex.split(command) == [
+        "chromagym",
+        "run",
+        "./-it's $here.yaml",
+        "--set",
+        "name=a; b",
+        "--seed",
+        "5",
+    ]
