@@ -25,7 +25,7 @@ ILLUMINANTS = (
 # The camera's fixed colour matrix, which wins back the saturation that overlapping dyes lose.
 COLOR_MATRIX = np.array([[1.28, -0.27, -0.01], [-0.17, 1.33, -0.16], [0.0, -0.26, 1.26]])
 # Green signal of a perfect white under 1000 lux at 3200 K; the sensor clips at 1.
-SENSITIVITY = 0.8
+SENSITIVITY = 0.92
 
 # Reflectance at 400, 450, ... 700 nm.
 SKETCHES = {
@@ -39,7 +39,7 @@ SKETCHES = {
     "red": (0.04, 0.03, 0.02, 0.02, 0.20, 0.50, 0.55),
     "navy": (0.04, 0.04, 0.02, 0.012, 0.012, 0.015, 0.04),
     "floor": (0.15, 0.19, 0.20, 0.20, 0.19, 0.19, 0.19),
-    "wall": (0.38, 0.50, 0.52, 0.52, 0.50, 0.49, 0.48),
+    "wall": (0.38, 0.50, 0.48, 0.43, 0.38, 0.36, 0.37),
     "ceiling": (0.60, 0.76, 0.78, 0.78, 0.78, 0.78, 0.78),
     "shell": (0.50, 0.66, 0.67, 0.66, 0.63, 0.62, 0.62),
     "rubber": (0.04, 0.04, 0.04, 0.04, 0.04, 0.04, 0.04),
@@ -56,17 +56,17 @@ SKETCHES = {
 }
 
 # Mean Y, Cb and Cr of real ERS-7 pixels (rUNSWift, 2005), and the share of the centre spot's illuminance that
-# the surface gets in our scene under the default lamps, as seen from the field.
+# the surface gets in our scene under the default lamps, measured on rendered frames.
 REAL = {
-    "carpet": ((51, 123, 101), 0.93),
-    "tape": ((149, 105, 141), 0.90),
-    "white": ((149, 105, 141), 0.59),
-    "orange": ((142, 80, 182), 0.70),
-    "yellow": ((140, 58, 162), 0.58),
-    "blue": ((76, 151, 93), 0.58),
-    "pink": ((115, 119, 201), 0.60),
-    "red": ((47, 113, 178), 0.58),
-    "navy": ((21, 130, 127), 0.58),
+    "carpet": ((51, 123, 101), 0.8),
+    "tape": ((149, 105, 141), 0.76),
+    "white": ((149, 105, 141), 0.5),
+    "orange": ((142, 80, 182), 0.6),
+    "yellow": ((140, 58, 162), 0.535),
+    "blue": ((76, 151, 93), 0.53),
+    "pink": ((115, 119, 201), 0.545),
+    "red": ((47, 113, 178), 0.465),
+    "navy": ((21, 130, 127), 0.48),
 }
 YCBCR = np.array([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]])
 
