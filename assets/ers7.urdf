@@ -1,6 +1,7 @@
 <?xml version="1.0"?>
 <!-- A Sony ERS-7 from boxes, cylinders and spheres. The origin lies midway between the leg roots: x forward,
-     y left, z up. Joint places, limits and speeds are the real robot's. Shapes, masses and torques are assumed. -->
+     y left, z up. Joint places, limits and speeds are the real robot's. Shapes, masses and torques are assumed.
+     A limb's inertia includes its servo's gears; much less would also keep the contact solver from converging. -->
 <robot name="ers7">
   <material name="shell"><color rgba="0.8 0.8 0.82 1"/></material>
   <material name="rubber"><color rgba="0.25 0.25 0.27 1"/></material>
@@ -33,7 +34,7 @@
     </visual>
     <collision name="trunk"><origin xyz="-0.003 0 0.002"/><geometry><box size="0.206 0.084 0.076"/></geometry></collision>
     <!-- The space that the legs sweep in a trot. It stands in for them against the ball and obstacles. -->
-    <collision name="skirt"><origin xyz="0 0 -0.03"/><geometry><box size="0.24 0.18 0.12"/></geometry></collision>
+    <collision name="skirt"><origin xyz="0.019 0 -0.023"/><geometry><box size="0.28 0.2 0.11"/></geometry></collision>
   </link>
 
   <joint name="neck_tilt" type="revolute">
@@ -43,7 +44,7 @@
   <link name="collar">
     <inertial>
       <origin xyz="0 0 0"/><mass value="0.03"/>
-      <inertia ixx="2e-05" iyy="2e-05" izz="2e-05" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="0.0005" iyy="0.0005" izz="0.0005" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual name="collar">
       <origin xyz="0 0 0.027"/>
@@ -57,7 +58,7 @@
   <link name="neck">
     <inertial>
       <origin xyz="0 0 0.04"/><mass value="0.04"/>
-      <inertia ixx="4e-05" iyy="4e-05" izz="2e-05" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="0.0005" iyy="0.0005" izz="0.0005" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual name="neck">
       <origin xyz="0 0 0.04"/>
@@ -71,7 +72,7 @@
   <link name="head">
     <inertial>
       <origin xyz="0.02 0 -0.004"/><mass value="0.17"/>
-      <inertia ixx="0.0001" iyy="0.0002" izz="0.0002" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="0.0005" iyy="0.0005" izz="0.0005" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual name="skull">
       <origin xyz="0.008 0 -0.002"/>
@@ -117,7 +118,7 @@
   <link name="front_left_root">
     <inertial>
       <origin xyz="0 0 0"/><mass value="0.03"/>
-      <inertia ixx="2e-05" iyy="2e-05" izz="2e-05" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="0.0005" iyy="0.0005" izz="0.0005" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual name="front_left_root">
       <origin xyz="0 0 0"/>
@@ -131,7 +132,7 @@
   <link name="front_left_thigh">
     <inertial>
       <origin xyz="0.004 0 -0.035"/><mass value="0.06"/>
-      <inertia ixx="5e-05" iyy="5e-05" izz="2e-05" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="0.0005" iyy="0.0005" izz="0.0005" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual name="front_left_thigh">
       <origin xyz="0.005 0 -0.04" rpy="0 -0.12915 0"/>
@@ -145,7 +146,7 @@
   <link name="front_left_shin">
     <inertial>
       <origin xyz="0 0.002 -0.033"/><mass value="0.05"/>
-      <inertia ixx="4e-05" iyy="4e-05" izz="2e-05" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="0.0005" iyy="0.0005" izz="0.0005" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual name="front_left_shin">
       <origin xyz="-0.0018 0.0017 -0.024" rpy="0.069813 0.076794 0"/>
@@ -166,7 +167,7 @@
   <link name="front_right_root">
     <inertial>
       <origin xyz="0 0 0"/><mass value="0.03"/>
-      <inertia ixx="2e-05" iyy="2e-05" izz="2e-05" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="0.0005" iyy="0.0005" izz="0.0005" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual name="front_right_root">
       <origin xyz="0 0 0"/>
@@ -180,7 +181,7 @@
   <link name="front_right_thigh">
     <inertial>
       <origin xyz="0.004 0 -0.035"/><mass value="0.06"/>
-      <inertia ixx="5e-05" iyy="5e-05" izz="2e-05" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="0.0005" iyy="0.0005" izz="0.0005" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual name="front_right_thigh">
       <origin xyz="0.005 0 -0.04" rpy="0 -0.12915 0"/>
@@ -194,7 +195,7 @@
   <link name="front_right_shin">
     <inertial>
       <origin xyz="0 -0.002 -0.033"/><mass value="0.05"/>
-      <inertia ixx="4e-05" iyy="4e-05" izz="2e-05" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="0.0005" iyy="0.0005" izz="0.0005" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual name="front_right_shin">
       <origin xyz="-0.0018 -0.0017 -0.024" rpy="-0.069813 0.076794 0"/>
@@ -215,7 +216,7 @@
   <link name="rear_left_root">
     <inertial>
       <origin xyz="0 0 0"/><mass value="0.03"/>
-      <inertia ixx="2e-05" iyy="2e-05" izz="2e-05" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="0.0005" iyy="0.0005" izz="0.0005" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual name="rear_left_root">
       <origin xyz="0 0 0"/>
@@ -229,7 +230,7 @@
   <link name="rear_left_thigh">
     <inertial>
       <origin xyz="-0.004 0 -0.035"/><mass value="0.06"/>
-      <inertia ixx="5e-05" iyy="5e-05" izz="2e-05" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="0.0005" iyy="0.0005" izz="0.0005" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual name="rear_left_thigh">
       <origin xyz="-0.005 0 -0.04" rpy="0 0.12915 0"/>
@@ -243,7 +244,7 @@
   <link name="rear_left_shin">
     <inertial>
       <origin xyz="0 0.002 -0.033"/><mass value="0.05"/>
-      <inertia ixx="4e-05" iyy="4e-05" izz="2e-05" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="0.0005" iyy="0.0005" izz="0.0005" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual name="rear_left_shin">
       <origin xyz="0.0049 0.0017 -0.024" rpy="0.069813 -0.20071 0"/>
@@ -264,7 +265,7 @@
   <link name="rear_right_root">
     <inertial>
       <origin xyz="0 0 0"/><mass value="0.03"/>
-      <inertia ixx="2e-05" iyy="2e-05" izz="2e-05" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="0.0005" iyy="0.0005" izz="0.0005" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual name="rear_right_root">
       <origin xyz="0 0 0"/>
@@ -278,7 +279,7 @@
   <link name="rear_right_thigh">
     <inertial>
       <origin xyz="-0.004 0 -0.035"/><mass value="0.06"/>
-      <inertia ixx="5e-05" iyy="5e-05" izz="2e-05" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="0.0005" iyy="0.0005" izz="0.0005" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual name="rear_right_thigh">
       <origin xyz="-0.005 0 -0.04" rpy="0 0.12915 0"/>
@@ -292,7 +293,7 @@
   <link name="rear_right_shin">
     <inertial>
       <origin xyz="0 -0.002 -0.033"/><mass value="0.05"/>
-      <inertia ixx="4e-05" iyy="4e-05" izz="2e-05" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="0.0005" iyy="0.0005" izz="0.0005" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual name="rear_right_shin">
       <origin xyz="0.0049 -0.0017 -0.024" rpy="-0.069813 -0.20071 0"/>

@@ -14,7 +14,7 @@ from chromagym.world.scene import Box, Sphere
 
 _RAMP_FRAMES = 9
 """From standing to top speed."""
-_SERVO_MARGIN = 0.97
+_SERVO_MARGIN = 0.9
 """Share of its top speed that a servo is asked for: impacts add the rest."""
 
 
@@ -22,14 +22,14 @@ _SERVO_MARGIN = 0.97
 class Trot:
     """The path of a paw: straight back on the ground, then forward in an arch."""
 
-    lift_m: float = 0.010
-    duty: float = 0.5
+    lift_m: float = 0.0086
+    duty: float = 0.589
     """Share of the cycle on the ground."""
-    ease: float = 0.3
-    """0 swings forward at a steady speed; 1 starts and ends the swing at rest."""
-    skew: float = 1.0
+    ease: float = -0.313
+    """0 swings forward at a steady speed; below 0, the middle of the swing is slower than its ends."""
+    skew: float = 1.034
     """Above 1, the arch peaks late."""
-    stride: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    stride: tuple[float, float, float] = (0.978, 0.981, 0.902)
     """Makes up for slip, forward, sideways and turning."""
 
 
@@ -62,11 +62,11 @@ def rig(trot: Trot, stance: Floats = robot.STANCE) -> Records:
 
 def _discs() -> list[tuple[float, ...]]:
     """Two discs that fill the skirt, and the head's."""
-    skirt, head = robot.HULLS["skirt"].solid, robot.HULLS["head"]
-    assert isinstance(skirt, Box)
+    skirt, head = robot.HULLS["skirt"], robot.HULLS["head"]
+    assert isinstance(skirt.solid, Box)
     assert isinstance(head.solid, Sphere)
-    length, width, _ = skirt.size
-    trunk = [(0, end * (length - width) / 2, 0, 0, width / 2) for end in (1, -1)]
+    length, width, _ = skirt.solid.size
+    trunk = [(0, skirt.position[0] + end * (length - width) / 2, 0, 0, width / 2) for end in (1, -1)]
     return [*trunk, (robot.HEAD, *head.position, head.solid.radius)]
 
 
@@ -96,7 +96,8 @@ def _pace(state: Any, action: Floats) -> None:
     )
     moving = 0.0
     for axis in range(3):
-        change = action[axis] / max(effort, 1.0) - state.pace[axis]
+        wanted = action[axis] * (robot.BACKWARD_SHARE if axis == 0 and action[0] < 0 else 1.0)
+        change = wanted / max(effort, 1.0) - state.pace[axis]
         state.pace[axis] += min(max(change, -1 / _RAMP_FRAMES), 1 / _RAMP_FRAMES)
         moving += abs(state.pace[axis])
     state.stepping += min(max(min(50 * moving, 1.0) - state.stepping, -0.25), 0.25)

@@ -11,8 +11,6 @@ from chromagym.sim import state as layout
 from chromagym.world import kinematics, robot
 from chromagym.world.scene import Body, wrap
 
-_SLIP_SD = (0.03, 0.03, 0.2)
-"""Random slip in a frame at full pace: m/s forward and sideways, and rad/s."""
 _NEAR_M = 0.06
 _YIELD_M = 0.02
 """The ball only holds the robot up once it is this far inside the outline: until then it is pushed."""
@@ -64,12 +62,13 @@ def _glide(
     gait.drive(rig, tree, state, action)
     for joint in range(len(tree)):
         state.joints[joint] += state.rates[joint] * layout.FRAME_S
-    usual, pose = state.expected, state.pose
-    slip = math.sqrt(state.pace[0] ** 2 + state.pace[1] ** 2 + state.pace[2] ** 2)
-    forward, left = usual[0] + slip * _SLIP_SD[0] * noise[2], usual[1] + slip * _SLIP_SD[1] * noise[3]
-    senses.travel(pose, forward, left, usual[2] + slip * _SLIP_SD[2] * noise[4])
+    effort = math.sqrt(state.pace[0] ** 2 + state.pace[1] ** 2 + state.pace[2] ** 2)
+    actual, pose = state.actual, state.pose
+    for output in range(5):
+        actual[output] = state.expected[output] + effort * rig.scatter[output] * noise[2 + output]
+    senses.travel(pose, actual[0], actual[1], actual[2])
     links = poses[len(poses) - len(tree) - 1 :]
-    kinematics.stand(tree, rig.paws, state.joints, usual[3], usual[4], pose[2], links)
+    kinematics.stand(tree, rig.paws, state.joints, actual[3], actual[4], pose[2], links)
     touches = _keep_out(rig, state, outlines, poses, links)
     for link in range(len(links)):
         links[link, 0, 3] += pose[0]

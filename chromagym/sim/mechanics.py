@@ -30,7 +30,8 @@ _FALLEN_COSINE = 0.5
 @functools.cache
 def default_rig() -> Records:
     rig = gait.rig(gait.Trot())
-    rig["response"] = json.loads(RESPONSE.read_text())["response"]
+    for name, value in json.loads(RESPONSE.read_text()).items():
+        rig[name] = value
     return rig
 
 
@@ -116,7 +117,7 @@ class Mechanics:
         """Start a stretch from plain numbers, so that a copy can start from the very same ones."""
         self._world.resume(snapshot)
         self._stretch = _Stretch(seed, snapshot, self.poses.copy(), self._state.copy(), [])
-        self._noise = list(np.random.default_rng(seed).standard_normal((_STRETCH_FRAMES, 5)))
+        self._noise = list(np.random.default_rng(seed).standard_normal((_STRETCH_FRAMES, 7)))
 
     def _record(self, index: int | None, values: Floats) -> None:
         if self._stretch is None:
@@ -129,32 +130,33 @@ class Mechanics:
         if self._window is not None:
             self._window.arrange(self.poses, self.joints)
 
-    def _read(self, name: str) -> Floats:
+    def read(self, name: str) -> Floats:
+        """A copy of one field of `state.STATE`."""
         reading: Floats = self._readings[name].copy()
         return reading
 
     @property
     def joints(self) -> Floats:
-        return self._read("joints")
+        return self.read("joints")
 
     @property
     def tilt(self) -> Floats:
         """Roll and pitch, as the robot's sensor gives them."""
-        return self._read("tilt")
+        return self.read("tilt")
 
     @property
     def odometry(self) -> Floats:
-        return self._read("odometry")
+        return self.read("odometry")
 
     @property
     def camera(self) -> Floats:
         """The camera's true 3 × 4 transform."""
-        return self._read("camera")
+        return self.read("camera")
 
     @property
     def spin(self) -> Floats:
         """The camera's mean angular velocity over the last frame, in its own axes."""
-        return self._read("spin")
+        return self.read("spin")
 
     @property
     def pose(self) -> Pose:

@@ -26,7 +26,7 @@ MAX_SHAPES = 16
 GROUND, FIXED, LOOSE, MOVER = 1, 2, 4, 8
 """Collision groups: the plane z = 0, bodies without mass, bodies with mass, and whatever the caller drives."""
 
-_ITERATIONS = 20
+_ITERATIONS = 22
 _ROLLING_RESISTANCE_M = 0.0018
 _AT_REST_M_S = 0.004
 _STILL = (0.0, 0.0, 0.0)

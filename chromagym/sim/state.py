@@ -28,6 +28,7 @@ RIG = np.dtype(
         ("stroke_s", float, CYCLE),  # How far a paw is ahead of its footing, in seconds of the body's travel.
         ("lift_m", float, CYCLE),
         ("response", float, (CYCLE, 5, TERMS)),
+        ("scatter", float, 5),  # The sd of what the response leaves unexplained, at full pace.
     ]
 )
 
@@ -42,6 +43,7 @@ STATE = np.dtype(
             float,
             5,
         ),  # The speeds, roll and pitch that the gait usually has at this pace and phase.
+        ("actual", float, 5),  # In `glide`, those with their scatter.
         ("targets", float, JOINTS),
         ("rates", float, JOINTS),
         ("joints", float, JOINTS),

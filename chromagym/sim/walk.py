@@ -11,7 +11,7 @@ from chromagym.jit import pixel_kernel
 from chromagym.sim import gait, physics, senses
 from chromagym.world import kinematics, robot
 
-PAW_FRICTION = 0.8
+PAW_FRICTION = 0.6
 _REACH_M = 0.32
 """No part of the robot gets farther from its centre within a frame."""
 _JOINTS = list(range(len(robot.JOINT_NAMES)))

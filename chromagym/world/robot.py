@@ -48,10 +48,12 @@ HULLS = {name: shape for link in _LINKS.values() for name, shape in link.collisi
 """The collision shapes by name, each in its link's frame."""
 
 HEAD_REST = (math.radians(-6), 0.0, math.radians(-6))
-STANCE = np.array([*HEAD_REST, *np.radians([-39, 4, 84] * 2 + [-36, 4, 90] * 2)])
+STANCE = np.array([*HEAD_REST, *np.radians([-25.51, 8.48, 83.38] * 2 + [-47.51, 9.64, 99.17] * 2)])
 """The joint angles at action zero."""
 TOP_SPEEDS = (0.37, 0.18, math.radians(130))
 """What an action of 1 asks for: forward and left in m/s, and turning left in rad/s."""
+BACKWARD_SHARE = 0.75
+"""The top speed backward, as a share of that forward."""
 
 _UNIFORM = ("belly", "chest", "rump", "thigh")
 _HEAD_LIMITS = JOINT_LIMITS[:3].tolist()
@@ -60,6 +62,7 @@ _HEAD_LIMITS = JOINT_LIMITS[:3].tolist()
 def body_action(forward_m_s: float, left_m_s: float, turn_rad_s: float) -> tuple[float, float, float]:
     """The first three entries of the action that asks for these speeds, or for the nearest in range."""
     forward, left, turn = TOP_SPEEDS
+    forward *= BACKWARD_SHARE if forward_m_s < 0 else 1.0
     return _clip(forward_m_s / forward), _clip(left_m_s / left), _clip(turn_rad_s / turn)
 
 
