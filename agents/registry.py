@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from chromagym.agents.base import Agent
+from chromagym.agents.static import StaticAgent
 from chromagym.world.briefing import SoccerBriefing
 
-AGENTS: Mapping[str, Callable[[SoccerBriefing], Agent]] = {}
+AGENTS: Mapping[str, Callable[[SoccerBriefing], Agent]] = {"static": StaticAgent}

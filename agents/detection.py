@@ -1,0 +1,190 @@
+"""The ball, beacons and goals among the blobs. Geometry rejects clutter that only has their colour."""
+
+import math
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from chromagym.agents.base import Detection
+from chromagym.arrays import Bytes, Floats
+from chromagym.vision import Blob, find_blobs, outline
+from chromagym.vision.blobs import BOTTOM, LEFT, RIGHT, TOP
+from chromagym.world import field
+from chromagym.world.camera import Pinhole
+from chromagym.world.field import Target
+from chromagym.world.materials import COLORS
+from chromagym.world.scene import Pose, wrap
+
+GREEN, WHITE, ORANGE, YELLOW, BLUE, PINK = map(
+    COLORS.index, ("green", "white", "orange", "yellow", "blue", "pink")
+)
+_MIN_AREA_PX = 3
+_MOST_BLOBS = 12  # The largest few, so that a speckled frame costs no more than a clean one.
+_FARTHEST_M = 7.0
+_TILT_ERROR_RAD = 0.02
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A segmented RGB image, and where it was taken from."""
+
+    image: Bytes
+    labels: Bytes
+    pinhole: Pinhole
+    camera: Floats
+    """The camera's transform over the ground, from `robot.camera_over_ground`."""
+
+    def rays(self, points: Floats) -> Floats:
+        """Directions in the ground frame of (n, 2) columns and rows."""
+        matrix = self.camera[:, :3] @ self.pinhole.rays
+        return np.asarray(points @ matrix[:, :2].T + matrix[:, 2])
+
+    def detection(self, name: str, distance_m: float, azimuth_rad: float, blob: Blob) -> Detection:
+        """From a distance and a direction on the ground, as seen from the camera."""
+        x = float(self.camera[0, 3]) + distance_m * math.cos(azimuth_rad)
+        y = float(self.camera[1, 3]) + distance_m * math.sin(azimuth_rad)
+        return Detection(name, math.hypot(x, y), math.atan2(y, x), blob.box)
+
+    def is_at_height(self, slope: float, distance_m: float, height_m: float, share: float) -> bool:
+        """Whether a ray rises to `height_m` at that distance, give or take `share` of the distance."""
+        expected = (height_m - float(self.camera[2, 3])) / distance_m
+        return abs(slope - expected) < share * abs(expected) + _TILT_ERROR_RAD + 1 / self.pinhole.focal_px
+
+
+class _Sides(NamedTuple):
+    """Azimuths of a blob's left and right edges and slopes of its top and bottom; NaN where cut off."""
+
+    left: float
+    right: float
+    top: float
+    bottom: float
+
+
+def detect(frame: Frame, targets: Sequence[Target], pose: Pose) -> tuple[Detection, ...]:
+    """At most one detection of each object. Of `pose` only the heading matters, and only for goals."""
+    blobs = find_blobs(frame.labels, (ORANGE, YELLOW, BLUE, PINK), _MIN_AREA_PX)[:_MOST_BLOBS]
+    found: dict[str, Detection] = {}
+    bands: set[Blob] = set()
+    for top, below in _stacked(blobs):
+        if beacon := _beacon(frame, top, below):
+            found.setdefault(beacon.name, beacon)
+            bands |= {top, below}
+    goals = {COLORS.index(target.colors[0]): target for target in targets if target.is_goal}
+    for blob in blobs:
+        seen = None
+        if blob.label == ORANGE and field.BALL.name not in found:
+            seen = as_ball(frame, blob)
+        elif blob.label in goals and blob not in bands and goals[blob.label].body.name not in found:
+            seen = _goal(frame, blob, goals[blob.label], pose)
+        if seen:
+            found[seen.name] = seen
+    return tuple(found.values())
+
+
+def as_ball(frame: Frame, blob: Blob) -> Detection | None:
+    """The blob as the ball, if it is round, lies on the carpet, and has the size that its place implies."""
+    points = outline(frame.image, frame.labels, blob)
+    if len(set(points[:, 0].tolist())) < 2 or len(points) < 5 or blob.fill < 0.35:
+        return None
+    rays = frame.rays(points[:, 1:])
+    rays /= np.sqrt((rays * rays).sum(axis=1, keepdims=True))
+    # Rays that graze a sphere lie on a cone, so their tips lie in a plane: rays @ axis = 1.
+    axis = np.linalg.solve(rays.T @ rays + 1e-12 * np.eye(3), rays.sum(axis=0))
+    x, y, z = axis.tolist()
+    secant = math.hypot(x, y, z)
+    sine = math.sqrt(max(1 - secant**-2, 1e-12))
+    misses = rays @ axis - 1
+    radius_px = sine * frame.pinhole.focal_px
+    roughness_px = math.sqrt(misses @ misses / len(rays)) / sine * frame.pinhole.focal_px
+    distance_m = field.BALL_RADIUS_M / sine * math.hypot(x, y) / secant
+    if (
+        roughness_px > 0.6 + 0.1 * radius_px
+        or not 0.01 < distance_m < _FARTHEST_M
+        or not frame.is_at_height(z / math.hypot(x, y), distance_m, field.BALL_RADIUS_M, 0.25)
+        or not _stands_on_field(frame, blob)
+    ):
+        return None
+    return frame.detection(field.BALL.name, distance_m, math.atan2(y, x), blob)
+
+
+def _stands_on_field(frame: Frame, blob: Blob) -> bool:
+    """Whether there is carpet or tape under a blob, beyond its own shadow, unless the image ends there."""
+    reach = max(min(blob.width, blob.height), 4)
+    under = frame.labels[
+        blob.bottom + 1 : blob.bottom + 1 + reach, max(blob.left - reach, 0) : blob.right + reach
+    ]
+    return len(under) < reach // 2 or bool(np.count_nonzero(under == GREEN) > 0.2 * under.size)
+
+
+def _stacked(blobs: Sequence[Blob]) -> Iterator[tuple[Blob, Blob]]:
+    """Pairs, upper first, of pink and yellow or blue, of about one width and one directly over the other."""
+    for pink in (blob for blob in blobs if blob.label == PINK):
+        for other in (blob for blob in blobs if blob.label in (YELLOW, BLUE)):
+            top, below = (pink, other) if pink.top < other.top else (other, pink)
+            size = max(top.width, below.width)
+            overlap = min(top.right, below.right) - max(top.left, below.left)
+            if overlap > 0.4 * size and abs(below.top - top.bottom) <= 2 + 0.3 * size:
+                yield top, below
+
+
+def _beacon(frame: Frame, top: Blob, below: Blob) -> Detection | None:
+    upper, lower = _sides(frame, top), _sides(frame, below)
+    width_rad = (wrap(upper.left - upper.right) + wrap(lower.left - lower.right)) / 2
+    if not width_rad > 2 * field.BEACON_RADIUS_M / _FARTHEST_M:
+        return None
+    distance_m = field.BEACON_RADIUS_M / math.sin(width_rad / 2)
+    face_m = distance_m - field.BEACON_RADIUS_M
+    share = 0.15 + 1 / (width_rad * frame.pinhole.focal_px)
+    if not (
+        frame.is_at_height(lower.bottom, face_m, field.BEACON_BASE_M, share)
+        and frame.is_at_height(upper.bottom, face_m, field.BEACON_BASE_M + field.BEACON_BAND_M, share)
+    ):
+        return None
+    if not math.isnan(upper.top):
+        by_height_m = (
+            2 * field.BEACON_BAND_M / max(upper.top - lower.bottom, 1e-6) + 0.9 * field.BEACON_RADIUS_M
+        )
+        if abs(by_height_m - distance_m) > 1.5 * share * distance_m:
+            return None
+        distance_m = (distance_m + by_height_m) / 2
+    left, right = min(top.left, below.left), max(top.right, below.right)
+    whole = Blob(top.label, top.area + below.area, left, top.top, right, below.bottom)
+    azimuth_rad = lower.right + wrap(lower.left - lower.right) / 2
+    return frame.detection(f"{COLORS[top.label]}-{COLORS[below.label]}", distance_m, azimuth_rad, whole)
+
+
+def _goal(frame: Frame, blob: Blob, goal: Target, pose: Pose) -> Detection | None:
+    """From any angle a goal's colour runs from post to post, so their two bearings fix its place."""
+    if blob.fill < 0.5:
+        return None
+    sides = _sides(frame, blob)
+    inward_rad = goal.pose.theta + math.pi - pose.theta
+    left, right = wrap(sides.left - inward_rad), wrap(sides.right - inward_rad)
+    if not -1.2 < right < left < 1.2:
+        return None
+    ahead_m = field.GOAL_WIDTH_M / (math.tan(left) - math.tan(right))
+    slant_rad = math.atan((math.tan(left) + math.tan(right)) / 2)
+    distance_m = ahead_m / math.cos(slant_rad)
+    # The middle of the blob is the back wall or, from the side, the far wall.
+    wall_m = distance_m + min(
+        field.GOAL_DEPTH_M / math.cos(slant_rad), field.GOAL_WIDTH_M / 2 / max(abs(math.sin(slant_rad)), 1e-6)
+    )
+    height_m = (sides.top - sides.bottom) * wall_m
+    if not (
+        distance_m < _FARTHEST_M
+        and abs(height_m / field.GOAL_HEIGHT_M - 1) < 0.1 + 1 / blob.height
+        and frame.is_at_height(sides.bottom, wall_m, 0.0, 0.15)
+    ):
+        return None
+    return frame.detection(goal.body.name, distance_m, inward_rad + slant_rad, blob)
+
+
+def _sides(frame: Frame, blob: Blob) -> _Sides:
+    points = outline(frame.image, frame.labels, blob)
+    values: dict[float, list[float]] = {LEFT: [], RIGHT: [], TOP: [], BOTTOM: []}
+    for side, (x, y, z) in zip(points[:, 0].tolist(), frame.rays(points[:, 1:]).tolist(), strict=True):
+        values[side].append(math.atan2(y, x) if side in (LEFT, RIGHT) else z / math.hypot(x, y))
+    return _Sides(*(statistics.median(side) if side else math.nan for side in values.values()))

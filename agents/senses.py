@@ -1,0 +1,103 @@
+"""From an observation to what the behaviours work with: labels, detections and a pose."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from chromagym.agents.base import Detection, Knowledge, Observation
+from chromagym.agents.detection import Frame, detect
+from chromagym.agents.localization import Localizer
+from chromagym.arrays import Bytes, Floats
+from chromagym.checks import InputError
+from chromagym.vision import OTHER, ColorMap, Vignette
+from chromagym.world import field, robot
+from chromagym.world.briefing import SoccerBriefing
+from chromagym.world.materials import COLORS
+from chromagym.world.scene import Pose, on_ground
+
+_SIGHTING_EVERY_S = 0.09  # Frames closer together than this share their errors.
+
+
+@dataclass(frozen=True)
+class Palette:
+    """The colours as they look under one light, and the lens's unevenness. It suits any image size."""
+
+    color_map: ColorMap
+    vignette: Vignette
+
+    @property
+    def colors(self) -> tuple[str, ...]:
+        return tuple(COLORS[label] for label in self.color_map.models if label != OTHER)
+
+    def to_arrays(self) -> Knowledge:
+        if not self.color_map.models:
+            return {}
+        return {**self.color_map.to_arrays(), "vignette": np.array((self.vignette.loss, self.vignette.tint))}
+
+    @classmethod
+    def from_arrays(cls, arrays: Knowledge) -> Self:
+        """The inverse of `to_arrays`. From no arrays comes a palette that knows no colour."""
+        lens = np.asarray(arrays.get("vignette", np.zeros((2, 3))))
+        if (
+            lens.shape != (2, 3)
+            or lens.dtype.kind != "f"
+            or not np.isfinite(lens).all()
+            or lens[0].max() >= 1
+        ):
+            raise InputError("The knowledge's 'vignette' must hold three losses under 1, and three tints")
+        color_map = ColorMap.from_arrays({key: array for key, array in arrays.items() if key != "vignette"})
+        if (last := max(color_map.models, default=OTHER)) >= len(COLORS):
+            raise InputError(f"The knowledge has a colour {last}, but there are only {len(COLORS)}")
+        return cls(color_map, Vignette(*map(tuple, lens.tolist())))
+
+
+@dataclass(frozen=True)
+class View:
+    """One moment, as the robot understands it."""
+
+    time_s: float
+    raw_image: Bytes
+    """As the camera gave it. `frame.image` is RGB, with its corners evened out."""
+    frame: Frame
+    detections: tuple[Detection, ...]
+    pose: Pose
+    odometry: Pose
+
+    @property
+    def ball(self) -> Detection | None:
+        return next((seen for seen in self.detections if seen.name == field.BALL.name), None)
+
+    @property
+    def camera_on_field(self) -> Floats:
+        return np.asarray(on_ground(self.pose) @ np.vstack([self.frame.camera, (0, 0, 0, 1)]))
+
+
+class Senses:
+    """Keeps the clock and the pose through one episode."""
+
+    def __init__(self, briefing: SoccerBriefing, rng: np.random.Generator) -> None:
+        self._briefing, self._rng = briefing, rng
+        self._steps = 0
+        self._sighted_s = -math.inf
+        self.localizer: Localizer | None = None
+
+    def view(self, observation: Observation, palette: Palette) -> View:
+        briefing = self._briefing
+        odometry = Pose(*observation["odometry"].tolist())
+        if self.localizer is None:
+            self.localizer = Localizer(briefing.targets, odometry, self._rng)
+        self.localizer.move(odometry)
+        image = palette.vignette.undo(observation["image"], briefing.color_space)
+        camera = robot.camera_over_ground(observation["joints"], observation["tilt"])
+        frame = Frame(image, palette.color_map.segment(image), briefing.camera, camera)
+        detections = detect(frame, briefing.targets, self.localizer.pose)
+        time_s = self._steps * briefing.step_s
+        if time_s - self._sighted_s > _SIGHTING_EVERY_S and any(
+            d.name != field.BALL.name for d in detections
+        ):
+            self.localizer.see(detections)
+            self._sighted_s = time_s
+        self._steps += 1
+        return View(time_s, observation["image"], frame, detections, self.localizer.pose, odometry)

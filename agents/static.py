@@ -1,0 +1,116 @@
+"""The agent that learns its colours once and never adapts."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from chromagym.agents.base import Event, Knowledge, Observation, Percept, Policy
+from chromagym.agents.behaviors import BallMemory, Behavior, FindBall, GoToPose, Tour
+from chromagym.agents.learning import Learning
+from chromagym.agents.senses import Palette, Senses, View
+from chromagym.agents.viewpoints import Planner, colors_on_show, nearest_lesson
+from chromagym.arrays import Singles
+from chromagym.checks import InputError
+from chromagym.vision.images import checked_image, describe
+from chromagym.world.briefing import SoccerBriefing
+from chromagym.world.scene import Pose
+
+
+class StaticAgent(Policy):
+    """Knowing no colours, it first learns those that its task needs; then it does the task.
+
+    An agent that adapts overrides `_adapt`. One that plans its learning passes its own `planner`.
+    """
+
+    def __init__(self, briefing: SoccerBriefing, planner: Planner = nearest_lesson) -> None:
+        if briefing.locomotion == "joints":
+            raise InputError(
+                "This agent gives walking speeds: use locomotion='walk' or 'glide', not 'joints'"
+            )
+        super().__init__(briefing.observation_space)
+        self.briefing, self._planner = briefing, planner
+        self.set_knowledge({})
+
+    def reset(self, seed: int | None = None) -> None:
+        """Forget the episode, and whatever was learned in it. No seed is the same as 0."""
+        if seed is not None and (not isinstance(seed, int | np.integer) or seed < 0):
+            raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")
+        briefing = self.briefing
+        senses_rng, self._learning_rng = np.random.default_rng(seed or 0).spawn(2)
+        self.senses = Senses(briefing, senses_rng)
+        self.palette = self._known
+        self._events: list[Event] = []
+        self._ball, self._sees_ball = BallMemory(), False
+        self._behavior: Behavior = (
+            Tour(briefing)
+            if briefing.task == "color-learning"
+            else (FindBall if briefing.task == "find-ball" else GoToPose)(briefing, self._ball)
+        )
+        blank = np.zeros((briefing.camera.height, briefing.camera.width), np.uint8)
+        self.percept = Percept(blank, (), Pose(0, 0), ())
+        self._learning: Learning | None = None
+        if not self._known.colors:
+            self._learn(["orange"] if briefing.task == "find-ball" else colors_on_show(briefing))
+
+    def act(self, observation: Observation) -> Singles:
+        self._check(observation)
+        view = self.senses.view(observation, self.palette)
+        self._watch_ball(view)
+        action = None
+        if self._learning:
+            action, self.palette = self._learning.act(view), self._learning.palette
+            if action is None:
+                self._learning = None
+                self._events.append(Event(view.time_s, "calibrated", ", ".join(self.palette.colors)))
+        else:
+            self._adapt(view)
+        action = action or self._behavior.act(view, observation)
+        self.percept = Percept(view.frame.labels, view.detections, view.pose, tuple(self._events))
+        return np.array(action, np.float32)
+
+    def start_learning(self) -> None:
+        """Learn every colour on the field afresh, from the next `act` on."""
+        self._learn(
+            [*colors_on_show(self.briefing), *(["orange"] if self.briefing.task == "find-ball" else [])]
+        )
+
+    @property
+    def is_learning(self) -> bool:
+        return self._learning is not None
+
+    def get_knowledge(self) -> Knowledge:
+        return self.palette.to_arrays()
+
+    def set_knowledge(self, knowledge: Knowledge) -> None:
+        if not isinstance(knowledge, Mapping):
+            raise InputError(f"Knowledge is a dict of arrays from get_knowledge, not {describe(knowledge)}")
+        self._known = Palette.from_arrays(knowledge)
+        self._copies.clear()
+        self.reset()
+
+    def _adapt(self, view: View) -> None:
+        """Called on each frame outside learning, to replace `palette` or call `start_learning`."""
+
+    def _learn(self, colors: list[str]) -> None:
+        self._learning = Learning(self.briefing, colors, self._planner, self._events, self._learning_rng)
+        self.palette = self._learning.palette
+        if isinstance(self._behavior, Tour):
+            self._behavior.skip()
+
+    def _watch_ball(self, view: View) -> None:
+        self._ball.update(view)
+        if self._ball.is_fresh(view) != self._sees_ball:
+            self._sees_ball = not self._sees_ball
+            if self.briefing.task == "find-ball":
+                self._events.append(Event(view.time_s, "ball-found" if self._sees_ball else "ball-lost"))
+
+    def _check(self, observation: Observation) -> None:
+        super()._check(observation)
+        checked_image(observation["image"], "observation['image']")
+        for key in self._shapes.keys() - {"image"}:
+            values = observation[key]
+            if not isinstance(values, np.ndarray) or values.dtype.kind not in "fiu":
+                raise InputError(f"observation[{key!r}] must be an array of numbers, not {describe(values)}")
+            if not math.isfinite(sum(values.tolist())):
+                raise InputError(f"observation[{key!r}] must be finite, not {values}")

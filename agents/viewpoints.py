@@ -1,0 +1,155 @@
+"""Where to go to learn the next colour, and getting there."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+from chromagym.agents import motion
+from chromagym.agents.motion import STAND, Action, Obstacle
+from chromagym.agents.senses import View
+from chromagym.world import field, robot
+from chromagym.world.briefing import SoccerBriefing
+from chromagym.world.materials import COLORS
+from chromagym.world.scene import Body, Pose, wrap
+
+Place: TypeAlias = tuple[float, float]
+
+_STILL_S, _SWEEP_S = 1.0, 2.4
+_GIVE_UP_S = 35.0
+_DIRECTIONS = 16
+
+
+class Sight(NamedTuple):
+    """A known object, and how to look at it."""
+
+    body: Body
+    pose: Pose
+    colors: tuple[str, ...]
+    height_m: float
+    """Of the middle of its colours."""
+    distance_m: float
+    """From where it looks large, yet leaves room to sweep the head."""
+    within_rad: float = math.pi
+    """How far off its own heading its colours show well."""
+
+
+class Lesson(NamedTuple):
+    """Learn `color` from `sight`, standing at `viewpoint`."""
+
+    color: str
+    sight: Sight
+    viewpoint: Pose
+
+
+Planner: TypeAlias = Callable[
+    [SoccerBriefing, Pose, Sequence[str], Place | None, Sequence[Lesson]], Lesson | None
+]
+"""Picks the next lesson, as `nearest_lesson` does."""
+
+
+def sights(briefing: SoccerBriefing, ball: Place | None) -> list[Sight]:
+    """The targets, the standing robots, and the ball if its place is given."""
+    bands_m = field.BEACON_BASE_M + field.BEACON_BAND_M
+    found = [
+        Sight(target.body, target.pose, target.colors, field.GOAL_HEIGHT_M / 2, 1.6, 0.45)
+        if target.is_goal
+        else Sight(target.body, target.pose, target.colors, bands_m, 0.9)
+        for target in briefing.targets
+    ]
+    for index, (color, pose) in enumerate(briefing.robots):
+        found.append(Sight(robot.standing_robot(f"robot-{index}", color), pose, (color,), 0.1, 0.85))
+    if ball:
+        found.append(Sight(field.BALL, Pose(*ball), ("orange",), field.BALL_RADIUS_M, 0.6))
+    return found
+
+
+def colors_on_show(briefing: SoccerBriefing) -> list[str]:
+    """The colours of the objects that the briefing places."""
+    shown = {color for sight in sights(briefing, briefing.ball) for color in sight.colors}
+    return [color for color in COLORS if color in shown]
+
+
+def nearest_lesson(
+    briefing: SoccerBriefing, pose: Pose, wanted: Sequence[str], ball: Place | None, missed: Sequence[Lesson]
+) -> Lesson | None:
+    """The nearest viewpoint of a `wanted` colour, away from those `missed`; None if there is none."""
+    avoid = motion.obstacles(briefing, ball)
+    # Pink waits for the goals' colours: without them, a beacon could be taken for one that stands beside it.
+    now = set(wanted) - {"pink"} if {"yellow", "blue"} & set(wanted) else set(wanted)
+    lessons = [
+        Lesson(color, sight, viewpoint)
+        for sight in sights(briefing, ball)
+        for color in sight.colors
+        if color in now and (color == "pink" or len(sight.colors) == 1)
+        for viewpoint in _viewpoints(sight)
+    ]
+
+    def cost_m(lesson: Lesson) -> float:
+        place = lesson.viewpoint[:2]
+        misses = sum(
+            1 + 3 * (math.dist(place, miss.viewpoint[:2]) < 0.3)
+            for miss in missed
+            if miss.sight.pose == lesson.sight.pose
+        )
+        return math.dist(pose[:2], place) + misses + 8 * _obstructions(lesson, avoid)
+
+    return min(lessons, key=cost_m, default=None)
+
+
+def _viewpoints(sight: Sight) -> Iterator[Pose]:
+    """Poses inside the lines that face the sight."""
+    for index in range(_DIRECTIONS):
+        around_rad = wrap(index * math.tau / _DIRECTIONS)
+        x, y = motion.spot(sight.pose, sight.distance_m, around_rad)
+        if (
+            abs(around_rad) <= sight.within_rad
+            and abs(x) < field.LINES_HALF_M[0] - 0.2
+            and abs(y) < field.LINES_HALF_M[1] - 0.2
+        ):
+            yield Pose(x, y, wrap(sight.pose.theta + around_rad + math.pi))
+
+
+def _obstructions(lesson: Lesson, avoid: Sequence[Obstacle]) -> int:
+    """How many obstacles stand on the viewpoint or in its line of sight."""
+    count = 0
+    for x, y, radius_m in avoid:
+        if (x, y) != lesson.sight.pose[:2]:
+            range_m, bearing_rad = lesson.viewpoint.relative(x, y)
+            is_between = 0 < range_m * math.cos(bearing_rad) < lesson.sight.distance_m + 0.1
+            count += range_m < radius_m + 0.05 or (
+                is_between and range_m * abs(math.sin(bearing_rad)) < 0.8 * radius_m
+            )
+    return count
+
+
+class Visit:
+    """Walk to a lesson's viewpoint, then stand and move the head so that the sight wanders over the image."""
+
+    def __init__(self, briefing: SoccerBriefing, lesson: Lesson, ball: Place | None) -> None:
+        self.lesson = lesson
+        self._briefing, self._avoid = briefing, motion.obstacles(briefing, ball)
+        self._walked_s = self._looked_s = 0.0
+
+    @property
+    def is_looking(self) -> bool:
+        return self._looked_s > 0.3
+
+    @property
+    def is_over(self) -> bool:
+        return self._looked_s > _STILL_S + _SWEEP_S
+
+    def act(self, view: View) -> Action:
+        sight, viewpoint, step_s = self.lesson.sight, self.lesson.viewpoint, self._briefing.step_s
+        if not (
+            self._looked_s or self._walked_s > _GIVE_UP_S or motion.is_at(view.pose, viewpoint, 0.12, 0.25)
+        ):
+            self._walked_s += step_s
+            return motion.walk_to(view.pose, viewpoint, self._avoid, step_s) + motion.look_around(view.time_s)
+        self._looked_s += step_s
+        pan_rad, pitch_rad = motion.direction_to(view, view.pose, (*sight.pose[:2], sight.height_m))
+        camera = self._briefing.camera
+        swept = max(self._looked_s - _STILL_S, 0) / _SWEEP_S
+        swing_rad, phase = 0.33 * camera.horizontal_fov_rad * math.sqrt(swept), math.tau * swept
+        pan_rad += swing_rad * math.sin(phase)
+        pitch_rad += swing_rad * math.cos(phase) * min(camera.height / camera.width, 1)
+        return STAND + motion.look(pan_rad, pitch_rad)
