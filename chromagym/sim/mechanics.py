@@ -62,7 +62,7 @@ class Mechanics:
         self._given, self._drawable = len(bodies), drawable
         self._links = self.poses[self._given :]
         self._rig, self._state = default_rig(), layout.blank(layout.STATE)
-        self._readings = {name: self._state[name][0] for name in layout.STATE.names or ()}
+        self._readings = {name: self._state[name][0, ...] for name in layout.STATE.names or ()}
         self._stretch: _Stretch | None = None
         self._noise: list[Floats] = []
         self._action_shape = (layout.JOINTS if locomotion == "joints" else 6,)
