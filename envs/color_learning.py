@@ -1,6 +1,6 @@
 """AiboColorLearning-v0: gather enough steady pixels of every colour in 6 minutes (the paper's Table 1).
 
-The robot starts anywhere, and the briefing tells where the ball is. A colour's pixels count in a frame that is
+The robot starts anywhere, and the briefing tells where the ball is. A colour's pixels count in a frame
 taken while the camera turns at under 20°/s and in which it fills 0.5% of the picture or more. A colour is
 learned when they add up to 15% of a picture. Red and navy are needed when robots wear them.
 """

@@ -30,7 +30,7 @@ class GoToPoseSettings(SoccerSettings):
 
 
 class AiboGoToPose(SoccerEnv):
-    """Rewards, when a goal's time is up: `position` (1 − metres off), `heading` (− half turns off). `fall`."""
+    """Rewards: `position` (1 − metres off) and `heading` (− half turns off) at each goal's end; `fall`."""
 
     Settings = GoToPoseSettings
     settings: GoToPoseSettings

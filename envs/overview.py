@@ -28,7 +28,7 @@ def settings(robots_camera: CameraSettings, width: int, height: int) -> CameraSe
 
 
 def viewpoint(robot: Pose, ball: tuple[float, float]) -> Floats:
-    """The camera's transform, on the −y side. It depends on the present alone, so rendering keeps no state."""
+    """The camera's transform, on the −y side. It depends on the present alone: rendering has no state."""
     x, y = (robot.x + ball[0]) / 2, (robot.y + ball[1]) / 2
     distance_m = 1.1 + 0.9 * math.dist(robot[:2], ball)
     reach = np.subtract(room.HALF_M, _WALL_CLEARANCE_M)

@@ -8,7 +8,7 @@ import numpy as np
 import pydantic
 
 from chromagym.checks import Settings, one_of
-from chromagym.sim.camera import WHOLE, CameraSettings
+from chromagym.sim.camera import WHOLE, CameraChoice, CameraSettings
 from chromagym.sim.lighting import Kelvin, Lighting, Lux, Spectrum, choose_lighting
 from chromagym.sim.units import Period, quantity
 from chromagym.world import field, room
@@ -76,7 +76,7 @@ class EpisodeOptions(Settings):
 class SoccerSettings(EpisodeOptions):
     """The keywords of `gym.make`."""
 
-    camera: CameraSettings = CameraSettings()
+    camera: CameraChoice = CameraSettings()
     locomotion: Annotated[Literal["walk", "glide", "joints"], _choice("walk", "glide", "joints")] = "walk"
     renderer: Annotated[Literal["raycast", "pybullet"], _choice("raycast", "pybullet")] = "raycast"
     layout: Annotated[str | int | dict[str, tuple[float, float]], pydantic.BeforeValidator(_layout)] = (

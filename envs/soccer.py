@@ -36,7 +36,7 @@ _VIEW_SIZE = (416, 320)
 _STILL = np.zeros(3)
 
 
-class SoccerEnv(gym.Env[Observation, NDArray[Any]], abc.ABC):
+class SoccerEnv(gym.Env[Any, NDArray[Any]], abc.ABC):
     """A task fills in `_begin` and `_score`."""
 
     metadata = {"render_modes": ["rgb_array", "human"], "render_fps": FRAME_RATE_HZ}  # noqa: RUF012
@@ -67,10 +67,10 @@ class SoccerEnv(gym.Env[Observation, NDArray[Any]], abc.ABC):
         self._shown_s = 0.0
         joints = len(robot.JOINT_NAMES)
         self.action_space = spaces.Box(-1, 1, (joints if settings.locomotion == "joints" else 6,), np.float32)
-        self.observation_space = spaces.Dict(self._senses())
+        self.observation_space = senses = spaces.Dict(self._senses())
         self.briefing = SoccerBriefing(
             task=self.task,
-            observation_space=self.observation_space,
+            observation_space=senses,
             action_space=self.action_space,
             locomotion=settings.locomotion,
             step_s=settings.frame_skip / FRAME_RATE_HZ,
@@ -161,14 +161,14 @@ class SoccerEnv(gym.Env[Observation, NDArray[Any]], abc.ABC):
             self._keep_real_time()
         return self._observe(), sum(terms.values()), terminated, truncated, info
 
-    def render(self) -> Bytes | None:  # type: ignore[override]
+    def render(self) -> Bytes | None:
         """With `render_mode="rgb_array"`, the overview and the robot's view side by side."""
         if self.render_mode != "rgb_array":
             return None
         (width, height), camera = _VIEW_SIZE, self.settings.camera
         spectators, image = self.overview(width, height), self._image
         if camera.color_space == "ycbcr":
-            image = cv2.cvtColor(image[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB)
+            image = np.asarray(cv2.cvtColor(image[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB), np.uint8)
         size = (2 * max(round(camera.width * height / camera.height / 2), 1), height)
         method = cv2.INTER_AREA if camera.height > height else cv2.INTER_NEAREST
         return np.hstack([spectators, cv2.resize(image, size, interpolation=method)])

@@ -9,7 +9,7 @@ import numpy as np
 import pydantic
 
 from chromagym.arrays import Bytes, Floats
-from chromagym.checks import Settings, unknown
+from chromagym.checks import Settings, one_of, unknown
 from chromagym.sim import spectra
 from chromagym.sim.lamps import Lamps
 from chromagym.sim.render import sensor
@@ -21,6 +21,7 @@ from chromagym.world.scene import Body
 WHITE_BALANCES_K = {"indoor": 2856.0, "fluorescent": 5000.0, "outdoor": 6500.0}
 SHUTTERS_S = {"slow": 1 / 50, "mid": 1 / 100, "fast": 1 / 200}
 GAINS_DB = {"low": -6.0, "mid": 0.0, "high": 6.0}
+SIZES = {"full": 208, "small": 52}
 READOUT_S = 0.02
 """From the first row's exposure to the last one's. Assumed."""
 
@@ -89,6 +90,17 @@ class CameraSettings(Settings):
         return Pinhole(self.width, self.height, math.radians(self.fov_deg))
 
 
+def _named(given: Any) -> Any:
+    return {"width": SIZES[one_of("camera preset", given, SIZES)]} if isinstance(given, str) else given
+
+
+CameraChoice = Annotated[
+    CameraSettings,
+    pydantic.BeforeValidator(_named, json_schema_input_type=CameraSettings | Literal["full", "small"]),
+]
+"""Settings, or the name of one of `SIZES`."""
+
+
 class Camera:
     """Call `reset`, then `capture` for each frame. `renderer` holds the latest frame's labels and depth."""
 
@@ -119,7 +131,7 @@ class Camera:
         time_s: float,
         look: Look | None = None,
     ) -> Bytes:
-        """The frame whose middle row is exposed at `time_s`, from the transform `place`, turning at `spin`."""
+        """The frame from the transform `place`, turning at `spin`. Its middle row is at `time_s`."""
         settings, margin, planes = self.settings, self._margin, self._planes
         signal = planes[0, :, margin : margin + self._height, margin : margin + self._width]
         self.renderer.see(poses, place, spin, self._readout_s, look)
@@ -165,6 +177,7 @@ class Camera:
             np.clip(wanted_s / gain, *_SHUTTER_RANGE_S) if settings.shutter == "auto" else settings.shutter
         )
         if settings.gain == "auto":
-            gain = float(np.clip(wanted_s / self._shutter_s, *(10 ** (db / 20) for db in _GAIN_RANGE_DB)))
+            least, most = (10 ** (db / 20) for db in _GAIN_RANGE_DB)
+            gain = float(np.clip(wanted_s / self._shutter_s, least, most))
         self._gains = (balance * (gain * self._shutter_s / SHUTTERS_S["mid"])).astype(np.float32)
         self._noise = settings.noise * math.sqrt(gain)  # Shot noise, after gamma 2.

@@ -46,6 +46,7 @@ class Renderer:
         self._views["rows"], self._views["columns"] = rows, columns
         self._nearness, self._seen, self._taped = (np.zeros((height, width), np.float32) for _ in range(3))
         self._spans = np.zeros((2, rows, padded(columns)), np.float32)
+        self._anywhere = self._spans + np.array([np.inf, 0], np.float32)[:, None, None]
         self._found = np.zeros((rows * columns, 2), np.int32)
         self._scratch = np.zeros(2, solids.SOLID)
         self._shaded = np.zeros((0, height, columns), np.uint8)
@@ -65,7 +66,11 @@ class Renderer:
         self._finishes = shading.Finishes(materials, _GLOSS, _TAPE)
         # Two more entries, for the indices of tape and of nothing.
         self._label_of = np.append(_LABELS[materials], [_LABELS[_TAPE], 0]).astype(np.uint8)
-        self._carpet = next((index for index, owner in enumerate(owners) if bodies[owner].markings), -1)
+        carpet = next((index for index, owner in enumerate(owners) if bodies[owner].markings), len(shapes))
+        self._ground = (
+            carpet,
+            next((i for i, shape in enumerate(shapes) if shape.material == "floor"), carpet),
+        )
         self._markings = tape.bounds([marking for body in bodies for marking in body.markings])
 
     def see(
@@ -77,19 +82,19 @@ class Renderer:
         look: Look | None = None,
     ) -> None:
         """Find the surface in each pixel. `spin` is the camera's angular velocity, in its own frame."""
-        view, nearness, seen, spans = self._views[0], self._nearness, self._seen, self._spans
+        view, nearness, seen = self._views[0], self._nearness, self._seen
         tiles.aim(view, camera, self._rays, spin, readout_s, self.pinhole.height)
         visibility.place(self._solids, self._mounts, self._owners, poses)
         if look is None:
-            visibility.cast(self._solids, view, nearness, seen, spans, self._found)
+            visibility.cast(self._solids, view, nearness, seen, self._anywhere, self._found)
         else:
             depth, shapes = look(view["origin"].astype(float), view["rays"].astype(float), *seen.shape[::-1])
             nearness[:] = np.where(shapes >= 0, 1 / depth, 0)
-            seen[:] = np.where(shapes == len(self._solids), self._carpet, shapes)
+            seen[:] = np.where(shapes == len(self._solids), self._ground[0], shapes)
             self._labels_given = self._label_of[shapes[: self.pinhole.height, : self.pinhole.width]]
             visibility.sight_all(self._solids, view)
-        tiles.measure(nearness, spans)
-        tape.cover(*self._markings, self._carpet, view, seen, spans, self._found, self._taped)
+        tiles.measure(nearness, self._spans)
+        tape.cover(*self._markings, self._ground, view, seen, self._anywhere, self._found, self._taped)
 
     def shade(self, sources: Singles, response: Singles, flicker: Singles | None, signal: Singles) -> None:
         """Fill in `signal`, 3 × height × width in whole tiles, under a light as `Lamps` describes it."""
@@ -115,7 +120,7 @@ class Renderer:
             sources, response, self._steady if flicker is None else flicker, lit, self._shaded
         )
         shading.shade(self._solids, self._finishes, lights, view, nearness, seen, self._taped, signal)
-        visibility.filter_edges(self._solids, seen, signal)
+        visibility.filter_edges(self._solids, self._ground, seen, self._taped, signal)
 
     def labels(self) -> Bytes:
         """The index into `COLORS` of the surface at the centre of each pixel."""

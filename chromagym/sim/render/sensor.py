@@ -16,7 +16,7 @@ _ONE_PASS_PX = 7
 _NOISE_TABLE = 1 << 14
 _NOISE_UNITS = 24  # Table steps to a standard deviation.
 
-# Fitted to rUNSWift's correction table: what Y, Cb − 155 and Cr − 129 lose at a corner. Loss grows as radius².
+# What Y, Cb − 155 and Cr − 129 lose at a corner, fitted to rUNSWift's correction table. It grows as radius².
 _CORNER_LOSS = (0.343, 0.473, 0.563)
 _CORNER_CHROMA = (155 - 128, 129 - 128)
 _CORNER_FADE_LEVELS = 40  # The tint is stray light, so it fades out below this Y and darkness stays black.
@@ -27,7 +27,7 @@ def noise_table(width: int) -> Ints:
     """Normal deviates. Each row of a frame reads a stretch that starts at a seeded offset."""
     deviates = np.random.default_rng(0).standard_normal(_NOISE_TABLE + width)
     deviates = (deviates - deviates.mean()) / deviates.std()
-    return np.rint(deviates * _NOISE_UNITS).clip(-127, 127).astype(np.int8)
+    return np.asarray(np.rint(deviates * _NOISE_UNITS).clip(-127, 127), np.int8)
 
 
 @pixel_kernel
@@ -47,9 +47,11 @@ def _extend(padded: Singles, margin: int, width: int, height: int, columns: int,
 
 
 @pixel_kernel
-def _streak(across: float, down: float, length: float, spacing: int, offsets: Ints, weights: Singles) -> int:
-    """Taps, `spacing` pixels apart, that average over `length` spacings in a direction. Returns their count."""
-    reach = math.ceil(length / 2 - 0.5)
+def _streak(
+    across: float, down: float, length: float, spacing: float, offsets: Ints, weights: Singles
+) -> int:
+    """Set and count taps, `spacing` pixels apart, that average over `length` spacings in a direction."""
+    reach = math.ceil(length / 2 - 0.501)
     for tap in range(2 * reach + 1):
         step = tap - reach
         offsets[tap, 0], offsets[tap, 1] = round(step * spacing * down), round(step * spacing * across)
@@ -86,13 +88,13 @@ def blur(
     """
     length = max(abs(across), abs(down))
     if length <= 1:
-        return 0, _streak(0.0, 0.0, 1.0, 1, offsets, weights)
+        return 0, _streak(0.0, 0.0, 1.0, 1.0, offsets, weights)
     across, down = across / length, down / length
-    length, plane, spacing = min(length, margin), 0, 1
+    length, plane, spacing = min(length, margin), 0, 1.0
     columns, rows = math.ceil(abs(across) * length), math.ceil(abs(down) * length)
     if length > _ONE_PASS_PX:
-        plane, spacing = 1, int(math.sqrt(length) / 2) * 2 + 1
-        taps = _streak(across, down, float(spacing), 1, offsets, weights)
+        plane, spacing = 1, length / (int(math.sqrt(length) / 2) * 2 + 1)
+        taps = _streak(across, down, spacing, 1.0, offsets, weights)
         _extend(planes[0], margin, width, height, columns, rows)
         for row in range(margin, margin + height):
             for left in range(margin, margin + width, simd.WIDTH):

@@ -45,7 +45,7 @@ def _triple(array: Singles, first: int, second: int) -> Vector:
 def _irradiance(
     lights: Lights, source: int, point: Vector, normal: Vector, row: int, left: int
 ) -> tuple[Lanes, Vector]:
-    """cos × cos / distance², unless shadowed or outside the source's patch; and the vector from the source."""
+    """cos × cos / distance², unless in shadow or outside the patch; and the vector from the source."""
     lamp = lights.sources[source]
     aim, offset = (lamp[3], lamp[4], lamp[5]), minus(point, lamp)
     squared = dot(offset, offset)

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.containers import StarArgTuple
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 8
@@ -71,7 +72,7 @@ def _function(result: Any, emit: Callable[..., Any]) -> Any:
         pairs = zip(cgutils.unpack_tuple(builder, values[0]), signature.args[0], strict=True)
         return emit(builder, *(_widen(context, builder, *pair) for pair in pairs))
 
-    return intrinsic(lambda _, *operands: (result(types.StarArgTuple.from_types(operands)), lower))
+    return intrinsic(lambda _, *operands: (result(StarArgTuple.from_types(operands)), lower))
 
 
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
@@ -169,7 +170,7 @@ def _store(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 
 def _store_pixels(_typing: Any, image: Any, index: Any, channels: Any) -> Any:
-    """Write three channels, each within 0 to 255, as eight interleaved uint8 pixels. Fractions are dropped."""
+    """Write three channels, each within 0 to 255, as eight interleaved uint8 pixels, rounding down."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         packed = ir.Constant(_INTEGERS, [0] * WIDTH)

@@ -59,9 +59,9 @@ def sight(solid: Solid, origin: Vector, rays: Matrix) -> None:
 
 @inlined
 def between_faces(
-    solid: Solid, axis: int, direction: Lanes, spread: float, enter: Lanes, leave: Lanes
+    solid: Solid, axis: int, direction: Lanes, spread: float | np.float32, enter: Lanes, leave: Lanes
 ) -> tuple[Lanes, Lanes]:
-    """Narrow a span of nearness to the part between two faces, for some ray within `spread` of `direction`."""
+    """Narrow a span of nearness to the part between two faces, for any ray within `spread` of `direction`."""
     near, far = solid.near[axis], solid.far[axis]
     leave = simd.maximum(leave, direction * far - spread * abs(far))
     if solid.outside >> axis & 1:

@@ -1,7 +1,6 @@
 """Field lines, as the share of each carpet pixel that is taped. Far lines fade; they never break up."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -9,12 +8,13 @@ from chromagym.arrays import Ints, Records, Singles
 from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd, tiles
 from chromagym.sim.render.simd import Lanes
-from chromagym.sim.render.solids import BOX, SOLID
+from chromagym.sim.render.solids import BOX, SOLID, Solid
 from chromagym.sim.render.tiles import View
-from chromagym.sim.render.vectors import ray
+from chromagym.sim.render.vectors import Vector, column_of, dot, ray
 from chromagym.world.scene import Ring, Stripe
 
 _BOUNDS_HALF_HEIGHT_M = 0.002
+_FAINT = 1e-3
 
 
 def bounds(markings: Sequence[Stripe | Ring]) -> tuple[Records, Singles]:
@@ -30,51 +30,69 @@ def bounds(markings: Sequence[Stripe | Ring]) -> tuple[Records, Singles]:
 
 
 @inlined
-def _overlap(offset: Lanes, per_column: Lanes, per_row: Lanes, half_width: Any) -> Lanes:
-    """The share of a pixel within a band, given the offset from the band's middle and how that varies."""
-    footprint = simd.absolute(per_column) + simd.absolute(per_row) + 1e-6
-    inside = simd.minimum(offset + footprint * 0.5, half_width) + simd.minimum(
-        footprint * 0.5 - offset, half_width
-    )
-    return simd.maximum(inside, 0) / footprint
+def _beyond(distance_px: Lanes) -> Lanes:
+    """The share of a pixel past an edge, under a tent filter two pixels wide."""
+    distance_px = simd.minimum(simd.maximum(distance_px, -1), 1)
+    return distance_px * (1 - simd.absolute(distance_px) * 0.5) + 0.5
 
 
 @inlined
-def _coverage(box: Any, ring_width: Any, columns: Lanes, row: int) -> Lanes:
-    origin, rays = box.origin, box.rays
-    east, north, up = ray(rays, columns, simd.splat(row))
-    inverse = 1 / up
-    east, north, depth = east * inverse, north * inverse, inverse * -origin[2]
+def _between(box: Solid, axis: int, direction: Vector) -> Lanes:
+    """The share of each pixel between a stripe's two edges across one axis.
+
+    An edge and the camera span a plane, so its distance from a pixel is linear in the ray. Measuring that
+    along the row or the column, whichever is shorter, makes the shares add up to the line's true thickness.
+    """
+    origin, rays, share = box.origin, box.rays, simd.splat(0)
+    for side in (np.float32(-1), np.float32(1)):
+        slope = (side * box.half[axis] - origin[axis]) / origin[2]
+        per_px = max(abs(rays[axis, 0] + slope * rays[2, 0]), abs(rays[axis, 1] + slope * rays[2, 1]))
+        share -= _beyond((direction[axis] + direction[2] * slope) * (1 / per_px)) * side
+    return simd.maximum(share, 0)
+
+
+@inlined
+def _on_ring(box: Solid, width: float, direction: Vector) -> Lanes:
+    origin, rays, inverse = box.origin, box.rays, 1 / direction[2]
+    east, north = direction[0] * inverse, direction[1] * inverse
     x, y = origin[0] - east * origin[2], origin[1] - north * origin[2]
-    x_column, y_column = depth * (rays[0, 0] - east * rays[2, 0]), depth * (rays[1, 0] - north * rays[2, 0])
-    x_row, y_row = depth * (rays[0, 1] - east * rays[2, 1]), depth * (rays[1, 1] - north * rays[2, 1])
-    if ring_width == 0:
-        return _overlap(x, x_column, x_row, box.half[0]) * _overlap(y, y_column, y_row, box.half[1])
     radius = simd.sqrt(x * x + y * y + 1e-12)
-    x, y = x / radius, y / radius
-    offset = radius - (box.half[0] - ring_width / 2)
-    return _overlap(offset, x * x_column + y * y_column, x * x_row + y * y_row, ring_width / 2)
+    outward = x, y, x * east * -1 - y * north
+    across, down = dot(outward, column_of(rays, 0)), dot(outward, column_of(rays, 1))
+    px_per_m = radius / (
+        simd.maximum(simd.absolute(across), simd.absolute(down)) * inverse * -origin[2] + 1e-12
+    )
+    inward_px = (box.half[0] - radius) * px_per_m
+    return _beyond(inward_px) - _beyond(inward_px - px_per_m * width)
 
 
 @pixel_kernel
 def cover(
     boxes: Records,
     ring_widths: Singles,
-    carpet: int,
+    ground: tuple[int, int],
     view: View,
     seen: Singles,
-    spans: Singles,
+    anywhere: Singles,
     found: Ints,
     taped: Singles,
 ) -> None:
-    """Fill in `taped` for the pixels that see the solid with the index `carpet`."""
+    """Fill in `taped` for the pixels that see one of the two `ground` solids.
+
+    The floor counts as well as the carpet, since far away less than a pixel parts a line from it.
+    """
     taped.fill(0)
     for index in range(len(boxes)):
-        for tile in range(tiles.touched(boxes[index], view, spans, found)):
+        box = boxes[index]
+        for tile in range(tiles.touched(box, view, anywhere, found)):
             top, left = found[tile, 0], found[tile, 1]
             for row in range(top, top + tiles.SIZE):
-                on_carpet = simd.load(seen, (row, left)) == carpet
-                if simd.bits(on_carpet):
-                    share = _coverage(boxes[index], ring_widths[index], simd.ramp() + left, row)
-                    total = simd.load(taped, (row, left)) + simd.where(on_carpet, share, 0)
-                    simd.store(taped, (row, left), simd.minimum(total, 1))
+                direction = ray(box.rays, simd.ramp() + left, simd.splat(row))
+                if ring_widths[index]:
+                    share = _on_ring(box, ring_widths[index], direction)
+                else:
+                    share = _between(box, 0, direction) * _between(box, 1, direction)
+                solid = simd.load(seen, (row, left))
+                counts = ((solid == ground[0]) | (solid == ground[1])) & (share > _FAINT)
+                total = simd.load(taped, (row, left)) + simd.where(counts, share, 0)
+                simd.store(taped, (row, left), simd.minimum(total, 1))

@@ -7,6 +7,7 @@ import numpy as np
 from chromagym.arrays import Floats, Ints, Singles
 from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd
+from chromagym.sim.render.simd import Lanes
 from chromagym.sim.render.solids import Solid, between_faces, sight
 from chromagym.sim.render.vectors import along, apply, column_of, cross, dot, minus, ray, row_of
 
@@ -26,11 +27,12 @@ View: TypeAlias = Any
 
 _CORNERS = np.array([[1 if corner >> axis & 1 else -1 for corner in range(8)] for axis in range(3)], "f4")
 _ALL = 255
+_MARGIN_PX = 0.5  # The filter on the tape reaches this far out of its pixel.
 
 
 @pixel_kernel
 def aim(view: View, camera: Floats, rays: Floats, spin: Floats, readout_s: float, height: int) -> None:
-    """Point the view. To first order a rolling shutter shears the rays, by the camera's turn during readout."""
+    """Point the view. To first order, a rolling shutter shears the rays by the turn during readout."""
     per_row_s = readout_s / height
     squeeze = abs(rays[2, 1]) / 2  # A tumbling robot must not fold the picture over.
     shear = (0.0, spin[2] * per_row_s, min(max(-spin[1] * per_row_s, -squeeze), squeeze))
@@ -42,6 +44,13 @@ def aim(view: View, camera: Floats, rays: Floats, spin: Floats, readout_s: float
         normal = cross(column_of(view.rays, (row + 1) % 3), column_of(view.rays, (row + 2) % 3))
         for column in range(3):
             view.inverse[row, column] = normal[column] / dot(normal, column_of(view.rays, row))
+
+
+@inlined
+def _stretch(places: Lanes, count: int) -> tuple[int, int]:
+    first = simd.lowest(simd.minimum(simd.maximum(places - _MARGIN_PX / SIZE, 0), count - 1))
+    last = simd.highest(simd.minimum(simd.maximum(places + _MARGIN_PX / SIZE, 0), count - 1))
+    return int(first), int(last) + 1
 
 
 @inlined
@@ -60,10 +69,9 @@ def _window(box: Solid, view: View) -> tuple[int, int, int, int]:
         return 0, 0, 0, 0
     if behind:
         return 0, view.columns, 0, view.rows
-    across = simd.minimum(simd.maximum(across / depth, 0), view.columns - 1)
-    down = simd.minimum(simd.maximum(down / depth, 0), view.rows - 1)
-    left, top = int(simd.lowest(across)), int(simd.lowest(down))
-    return left, int(simd.highest(across)) + 1, top, int(simd.highest(down)) + 1
+    left, right = _stretch(across / depth, view.columns)
+    top, bottom = _stretch(down / depth, view.rows)
+    return left, right, top, bottom
 
 
 @pixel_kernel
@@ -85,7 +93,7 @@ def touched(box: Solid, view: View, spans: Singles, found: Ints) -> int:
             direction = ray(rays, columns * SIZE + middle, simd.splat(row * SIZE) + middle)
             enter, leave = simd.load(spans, (0, row, column)), simd.load(spans, (1, row, column))
             for axis in range(3):
-                spread = (abs(rays[axis, 0]) + abs(rays[axis, 1])) * np.float32(SIZE / 2)
+                spread = (abs(rays[axis, 0]) + abs(rays[axis, 1])) * np.float32(SIZE / 2 + _MARGIN_PX)
                 enter, leave = between_faces(box, axis, direction[axis], spread, enter, leave)
             hits = simd.bits((enter >= leave) & wanted)
             while hits:

@@ -1,7 +1,5 @@
 """The ray caster: which shape each pixel sees, and how much of an edge pixel its neighbour covers."""
 
-import numpy as np
-
 from chromagym.arrays import Bytes, Floats, Ints, Records, Singles
 from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd, tiles
@@ -26,15 +24,15 @@ def place(solids: Records, mounts: Floats, owners: Ints, poses: Floats) -> None:
 
 
 @pixel_kernel
-def cast(solids: Records, view: View, nearness: Singles, seen: Singles, spans: Singles, found: Ints) -> None:
+def cast(
+    solids: Records, view: View, nearness: Singles, seen: Singles, anywhere: Singles, found: Ints
+) -> None:
     """Fill in, for each pixel, the index and the nearness of the first solid along its ray."""
     nearness.fill(0)
     seen.fill(NOTHING)
-    spans[0].fill(np.inf)
-    spans[1].fill(0)
     for index in range(len(solids)):
         solid = solids[index]
-        for tile in range(tiles.touched(solid, view, spans, found)):
+        for tile in range(tiles.touched(solid, view, anywhere, found)):
             top, left = found[tile, 0], found[tile, 1]
             columns = simd.ramp() + left
             for row in range(top, top + tiles.SIZE):
@@ -88,7 +86,9 @@ def _blend(solids: Records, seen: Singles, signal: Singles, row: int, column: in
 
 
 @pixel_kernel
-def filter_edges(solids: Records, seen: Singles, signal: Singles) -> None:
+def filter_edges(
+    solids: Records, ground: tuple[int, int], seen: Singles, taped: Singles, signal: Singles
+) -> None:
     """Mix the two pixels on either side of each outline by where between them it falls."""
     height, width = seen.shape
     for row in range(height):
@@ -100,8 +100,11 @@ def filter_edges(solids: Records, seen: Singles, signal: Singles) -> None:
             edges = sideways >> (left - start) | downward << simd.WIDTH
             while edges:
                 down, lane = divmod(simd.lowest_bit(edges), simd.WIDTH)
-                _blend(solids, seen, signal, row, left + lane, down)
                 edges &= edges - 1
+                here, there = (row, left + lane), (row + down, left + lane + 1 - down)
+                # Mixing the carpet's rim with the floor would thin and thicken the far line next to it.
+                if not (seen[here] in ground and seen[there] in ground and taped[here] + taped[there] > 0):
+                    _blend(solids, seen, signal, row, left + lane, down)
 
 
 @pixel_kernel
