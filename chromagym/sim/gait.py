@@ -98,7 +98,8 @@ def _pace(state: Any, action: Floats) -> None:
     for axis in range(3):
         wanted = action[axis] * (robot.BACKWARD_SHARE if axis == 0 and action[0] < 0 else 1.0)
         change = wanted / max(effort, 1.0) - state.pace[axis]
-        state.pace[axis] += min(max(change, -1 / _RAMP_FRAMES), 1 / _RAMP_FRAMES)
+        state.weights[8 + axis] = min(max(change, -1 / _RAMP_FRAMES), 1 / _RAMP_FRAMES)
+        state.pace[axis] += state.weights[8 + axis]
         moving += abs(state.pace[axis])
     state.stepping += min(max(min(50 * moving, 1.0) - state.stepping, -0.25), 0.25)
     state.phase = (state.phase + 1) % layout.CYCLE
@@ -139,15 +140,18 @@ def reach(tree: Records, paws: Floats, leg: int, x: float, y: float, z: float, a
 
 @pixel_kernel
 def _expect(rig: Any, state: Any) -> None:
-    """Look up how the body usually moves at this pace and phase: a polynomial fitted to the physics."""
-    terms = state.terms
-    terms[0], terms[1] = state.stepping, state.stepping * (state.stepping - 1)
+    """Look up how the body usually moves at this pace and phase, in a table measured on the physics."""
+    for corner in range(8):
+        row, weight = 0, state.stepping
+        for axis in range(3):
+            place = (state.pace[axis] + 1) / 2 * (layout.KNOTS - 1)
+            knot = min(max(int(place), 0), layout.KNOTS - 2) + (corner >> axis & 1)
+            row, weight = row * layout.KNOTS + knot, weight * (1 - abs(place - knot))
+        state.rows[corner], state.weights[corner] = row, weight
     for axis in range(3):
-        pace, other = state.pace[axis], state.pace[(axis + 1) % 3]
-        terms[2 + axis], terms[5 + axis] = pace, pace * pace
-        terms[8 + axis], terms[11 + axis] = pace * other, pace * pace * pace
+        state.rows[8 + axis] = layout.KNOTS**3 + axis
     for output in range(5):
         total = 0.0
         for term in range(layout.TERMS):
-            total += rig.response[state.phase, output, term] * terms[term]
+            total += rig.response[state.phase, state.rows[term], output] * state.weights[term]
         state.expected[output] = total

@@ -1,7 +1,6 @@
 """Everything that moves: the robot, by one of three kinds of locomotion, among the scene's bodies."""
 
 import functools
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,7 +20,7 @@ from chromagym.world import kinematics, robot
 from chromagym.world.scene import Body, Pose, wrap
 
 LOCOMOTIONS = ("walk", "glide", "joints")
-RESPONSE = Path(assets.__file__).with_name("trot.json")
+RESPONSE = Path(assets.__file__).with_name("trot.npz")
 
 _STRETCH_FRAMES = 128
 _FALLEN_COSINE = 0.5
@@ -30,8 +29,8 @@ _FALLEN_COSINE = 0.5
 @functools.cache
 def default_rig() -> Records:
     rig = gait.rig(gait.Trot())
-    for name, value in json.loads(RESPONSE.read_text()).items():
-        rig[name] = value
+    with np.load(RESPONSE) as fit:
+        rig["response"], rig["scatter"] = fit["response"], fit["scatter"]
     return rig
 
 

@@ -10,8 +10,10 @@ FRAME_S = 1 / FRAME_RATE_HZ
 JOINTS = len(robot.JOINT_NAMES)
 CYCLE = 12
 """Frames in which each paw takes one step."""
-TERMS = 14
-"""How many terms of the pace `gait.expect` weighs."""
+KNOTS = 11
+"""The trot's response is tabulated at this many values of each of the three speeds."""
+TERMS = 11
+"""Rows of that table that count at a time: the eight knots around the pace, and one for each speed's change."""
 
 RIG = np.dtype(
     [
@@ -27,7 +29,7 @@ RIG = np.dtype(
         ("stride", float, 3),  # Paw speed that gives a unit of body speed, for each of the three speeds.
         ("stroke_s", float, CYCLE),  # How far a paw is ahead of its footing, in seconds of the body's travel.
         ("lift_m", float, CYCLE),
-        ("response", float, (CYCLE, 5, TERMS)),
+        ("response", float, (CYCLE, KNOTS**3 + 3, 5)),
         ("scatter", float, 5),  # The sd of what the response leaves unexplained, at full pace.
     ]
 )
@@ -37,7 +39,8 @@ STATE = np.dtype(
         ("phase", np.int64),
         ("pace", float, 3),  # The gait's speeds as shares of the top ones. They follow the action.
         ("stepping", float),  # The share of their full lift that the paws have.
-        ("terms", float, TERMS),
+        ("rows", np.int64, TERMS),
+        ("weights", float, TERMS),
         (
             "expected",
             float,
