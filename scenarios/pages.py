@@ -1,6 +1,7 @@
 """HTML pages from `templates/`. Whatever goes into one is escaped."""
 
 import importlib.metadata
+import re
 from typing import Any
 
 import jinja2
@@ -11,6 +12,9 @@ _TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+)
+_TEMPLATES.filters["with_bound_units"] = lambda text: re.sub(
+    r"(\d) (s|K|lux)\b", "\\1\N{NO-BREAK SPACE}\\2", text
 )
 
 

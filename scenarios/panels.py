@@ -26,7 +26,7 @@ LABEL_RGB = {
 }
 _PALETTE = np.array([LABEL_RGB[color] for color in COLORS], np.uint8)
 _BACKGROUND, _INK = (16, 17, 20), (235, 235, 235)
-_FONT = cv2.FontFace("sans")
+_FONT, _FONT_WEIGHT = cv2.FontFace("sans"), 450
 
 
 def side_by_side(overview: Bytes, image: Bytes, percept: Percept | None) -> Bytes:
@@ -65,7 +65,7 @@ def _outline(panel: Bytes, detection: Detection, scale: float) -> None:
     for color, thickness in ((_BACKGROUND, 3), (_INK, 1)):
         cv2.rectangle(panel, (left - 3, top - 3), (left + width + 2, top + height + 2), color, thickness)
     text = f"{detection.name} {detection.range_m:.1f} m"
-    text_width = cv2.getTextSize((0, 0), text, (0, 0), _FONT, 13)[2] + 8
+    text_width = cv2.getTextSize((0, 0), text, (0, 0), _FONT, 13, _FONT_WEIGHT)[2] + 8
     x = max(0, min(left - 4, panel.shape[1] - text_width))
     y = top - 22 if top >= 22 else min(top + height + 5, panel.shape[0] - 18)
     cv2.rectangle(panel, (x, y), (x + text_width, y + 17), _BACKGROUND, cv2.FILLED)
@@ -73,4 +73,4 @@ def _outline(panel: Bytes, detection: Detection, scale: float) -> None:
 
 
 def _write(image: Bytes, text: str, origin: tuple[int, int], size_px: int) -> None:
-    cv2.putText(image, text, origin, _INK, _FONT, size_px)
+    cv2.putText(image, text, origin, _INK, _FONT, size_px, _FONT_WEIGHT)

@@ -76,5 +76,5 @@ def _syntax_cause(error: MarkedYAMLError) -> str:
     if "'\\t'" in cause:
         cause += "; indent with spaces, not tabs"
     elif "mapping values are not allowed" in cause:
-        cause += "; check the indentation, and put quotes around text that holds ': '"
+        cause += "; check the indentation, look for no-break spaces, and put quotes around text with ': '"
     return f"line {mark.line + 1}, column {mark.column + 1}: {cause}"

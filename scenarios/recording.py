@@ -23,7 +23,7 @@ from chromagym.scenarios.video import FRAME_RATE_HZ
 from chromagym.world.materials import COLORS
 
 # Encoding is the slow part of a run, so a chapter plays twice as fast each time it outgrows its frames.
-MAX_CALIBRATION_FRAMES = 12 * FRAME_RATE_HZ
+MAX_CALIBRATION_FRAMES = 10 * FRAME_RATE_HZ
 MAX_EPISODE_FRAMES = 36 * FRAME_RATE_HZ
 _BALL_IN_VIEW = 0.0005  # Of the image: half the size of the ball at 2.5 m.
 
@@ -56,7 +56,7 @@ class Chapter:
         self.samples: list[Sample] = []
         self.events: list[Event] = []
         self.reached_s: list[float] = []
-        self.is_success = False
+        self.is_success = self.has_fallen = False
         self.total_reward = 0.0
         self.speed = 4 if is_calibration else 1
         self.frames: list[tuple[int, Bytes]] = []
@@ -70,6 +70,7 @@ class Chapter:
         self.samples.append(_measure(step))
         self.total_reward += step.reward
         self.is_success |= bool(step.info.get("is_success"))
+        self.has_fallen |= step.info.get("reward_terms", {}).get("fall", 0) < 0
         self.reached_s += [step.time_s] * (step.info.get("reached", 0) - len(self.reached_s))
         if step.is_last and step.percept:
             self.events = [Event(*event) for event in step.percept.events]

@@ -48,7 +48,12 @@ def _page(recording: Recording, command: str) -> bytes:
         summary=summarize(recording),
         vision=Vision.over(recording.episode.samples),
         timeline=timeline_of(recording),
-        video={"file": VIDEO, "size": panels.FRAME_SIZE, "rate_hz": FRAME_RATE_HZ},
+        video={
+            "file": VIDEO,
+            "size": panels.FRAME_SIZE,
+            "panel": panels.PANEL_SIZE,
+            "rate_hz": FRAME_RATE_HZ,
+        },
         label_rgb=panels.LABEL_RGB,
         settings=_as_yaml(recording.scenario, recording.seed),
         command=command,

@@ -42,16 +42,23 @@ def summarize(recording: Recording) -> list[str]:
     lines = [_learning(chapter, is_first=not index) for index, chapter in enumerate(recording.calibrations)]
     if recording.scenario.calibrate and not recording.calibrations:
         lines.append("The agent does not learn colours, so there was no calibration.")
-    return [*lines, *_lights(recording.episode), _outcome(recording.episode)]
+    lines += _lights(recording.episode)
+    if colors := _learned(recording.episode):
+        lines.append(f"During the episode it learned {colors}.")
+    return [*lines, _outcome(recording.episode)]
 
 
 def _learning(chapter: Chapter, *, is_first: bool) -> str:
-    colors = list(
-        dict.fromkeys(str(event.detail) for event in chapter.events if event.kind == "color-learned")
-    )
     opening = "Knowing no colours, the robot" if is_first else "Next it"
     last = chapter.samples[-1]
-    return f"{opening} learned {_listed(colors) or 'by itself'} in {last.time_s:.0f} s, under {_light(last)}."
+    return (
+        f"{opening} learned {_learned(chapter) or 'by itself'} in {last.time_s:.0f} s, under {_light(last)}."
+    )
+
+
+def _learned(chapter: Chapter) -> str:
+    colors = [str(event.detail) for event in chapter.events if event.kind == "color-learned"]
+    return _listed(list(dict.fromkeys(colors)))
 
 
 def _lights(episode: Chapter) -> list[str]:
@@ -59,7 +66,7 @@ def _lights(episode: Chapter) -> list[str]:
     lights = [_light(sample) for sample in samples]
     changes = [index for index in range(1, len(samples)) if lights[index] != lights[index - 1]]
     if not changes:
-        return [f"The light stayed at {lights[0]}.{_seeing(episode, samples)}"]
+        return [f"The light on the centre spot stayed at {lights[0]}.{_seeing(episode, samples)}"]
     start_s, end_s = samples[changes[0]].time_s, samples[changes[-1]].time_s
     before, after = samples[: changes[0]], samples[changes[-1] :]
     change = f"At {start_s:.1f} s" if len(changes) == 1 else f"Between {start_s:.1f} s and {end_s:.1f} s"
@@ -92,6 +99,7 @@ def _outcome(episode: Chapter) -> str:
     reached = f"at {_listed(times)}" if len(times) <= 6 else f"{len(times)} times"
     ending = "succeeded" if episode.is_success else "ended without success"
     opening = f"It reached the ball {reached}. " if times else ""
+    opening += "It fell over. " if episode.has_fallen else ""
     return f"{opening}The episode {ending} after {episode.samples[-1].time_s:.1f} s."
 
 

@@ -1,4 +1,5 @@
 const video = document.querySelector("video");
+const canvas = document.querySelector("canvas");
 const timeline = document.getElementById("timeline");
 const cursor = document.getElementById("cursor");
 const play = document.getElementById("play");
@@ -15,11 +16,20 @@ function show() {
   timeline.setAttribute("aria-valuenow", frame);
   for (const [node, values] of readouts) node.textContent = values[frame];
   play.textContent = video.paused ? "Play" : "Pause";
+  if (canvas.offsetWidth) restack();
+}
+
+// A narrow screen shows the overview above the other two panels.
+function restack() {
+  const context = canvas.getContext("2d");
+  const [width, height, top] = [video.videoWidth / 3, video.videoHeight, canvas.height - video.videoHeight];
+  context.drawImage(video, 0, 0, width, top / 2, 0, 0, 2 * width, top);
+  context.drawImage(video, width, 0, 2 * width, height, 0, top, 2 * width, height);
 }
 
 function follow() {
   show();
-  if (!video.paused) video.requestVideoFrameCallback(follow);
+  if (!video.paused) requestAnimationFrame(follow);
 }
 
 function seek(frame) {
@@ -39,8 +49,9 @@ function toggle() {
 }
 
 video.addEventListener("play", follow);
-for (const type of ["pause", "timeupdate", "loadedmetadata"]) video.addEventListener(type, show);
-for (const node of [video, play]) node.addEventListener("click", toggle);
+for (const type of ["pause", "timeupdate", "loadeddata", "seeked"]) video.addEventListener(type, show);
+window.addEventListener("resize", show);
+for (const node of [video.parentNode, play]) node.addEventListener("click", toggle);
 timeline.addEventListener("click", seekToPointer);
 timeline.addEventListener("pointermove", (event) => event.buttons && seekToPointer(event));
 timeline.addEventListener("keydown", (event) => {
