@@ -1,7 +1,9 @@
 """Learning the colours unaided, from where the map says that they are (the paper's section 4.1)."""
 
+import itertools
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,14 +23,39 @@ from chromagym.world.briefing import SoccerBriefing
 from chromagym.world.materials import COLORS
 from chromagym.world.scene import wrap
 
+_GLANCE_S = 3.0
 _SCAN_RAD_S = 1.3
 _SAMPLE_EVERY_S = 0.19
 _SURVEY_EVERY_S = 0.6
 _LEAST_SIGHTINGS = 3
-_SLACK_RAD = 0.25  # How far an object may lie from its projection, while the pose rests on odometry.
+_SLACK_RAD = 0.6  # How far an object may lie from its projection, while the pose rests on odometry.
 _LOCALIZED_SLACK_RAD = 0.06
 
-Sighting = dict[int, tuple[Batch, Singles]]
+
+class Sighting(NamedTuple):
+    """An object as found in one frame."""
+
+    batches: dict[int, Batch]
+    looks: dict[int, Singles]
+    """The typical appearance of each batch. Both are by label."""
+    range_m: float
+    bearing_rad: float
+
+
+class Glance:
+    """Sweep the head to both sides. The body stands, since turning would cost the heading."""
+
+    def __init__(self, step_s: float) -> None:
+        self._step, self._phase = min(step_s / _GLANCE_S, 0.1), 0.0
+
+    @property
+    def is_over(self) -> bool:
+        return self._phase > 1
+
+    def act(self, view: View) -> Action:  # noqa: ARG002
+        self._phase += self._step
+        angle = math.tau * self._phase
+        return motion.STAND + motion.look(1.5 * math.sin(angle), -0.2 + 0.2 * math.sin(3 * angle))
 
 
 class Scan:
@@ -81,6 +108,9 @@ class Hunt:
         )
 
 
+Activity = Glance | Scan | Hunt | Visit
+
+
 class Learning:
     """Scan for green and white, visit an object for each other colour, and scan again once localised.
 
@@ -100,7 +130,7 @@ class Learning:
         self._samples = Samples(briefing.color_space, rng)
         self.palette = Palette.from_arrays({})
         self._ball = briefing.ball
-        self._activity: Scan | Hunt | Visit | None = None
+        self._activity: Activity = Glance(briefing.step_s)
         self._missed: list[Lesson] = []
         self._sightings: list[Sighting] = []
         self._activities = 0
@@ -108,20 +138,18 @@ class Learning:
         self._sampled_s = self._surveyed_s = -math.inf
 
     def act(self, view: View) -> Action | None:
-        if self._activity is None:
-            self._activity = Scan(view, self._briefing.step_s)
-        elif self._activity.is_over:
+        if self._activity.is_over:
             self._conclude(view)
-            self._activity = self._next_activity(view)
-            self._activities += 1
-            if self._activity is None:
+            if (following := self._next_activity(view)) is None:
                 return None
+            self._activity = following
+            self._activities += 1
         if view.time_s - self._sampled_s > _SAMPLE_EVERY_S:
             self._sampled_s = view.time_s
             self._sample(view)
         return self._activity.act(view)
 
-    def _next_activity(self, view: View) -> Scan | Hunt | Visit | None:
+    def _next_activity(self, view: View) -> Activity | None:
         known = self.palette.colors
         wanted = [color for color in self._wanted if color not in known]
         if "green" not in known:
@@ -137,36 +165,44 @@ class Learning:
 
     def _sample(self, view: View) -> None:
         activity, known = self._activity, sights(self._briefing, self._ball)
-        if isinstance(activity, Scan) or view.time_s - self._surveyed_s > _SURVEY_EVERY_S:
+        if isinstance(activity, Glance | Scan) or view.time_s - self._surveyed_s > _SURVEY_EVERY_S:
             self._surveyed_s = view.time_s
             self._samples.survey(view, known)
         if isinstance(activity, Visit) and activity.is_looking:
-            lesson = activity.lesson
-            sighting = self._sighting(
-                view, lesson.sight, lesson.color, _SLACK_RAD * (1 + min(len(self._missed), 3) / 3)
-            )
-            label = COLORS.index(lesson.color)
-            if label in sighting and self._samples.nearest_color(sighting[label][1]) in (None, label):
+            color, sight, _ = activity.lesson
+            sighting = self._find(view, sight, color, _SLACK_RAD)
+            if sighting and self._could_be(sighting, sight):
                 self._sightings.append(sighting)
         elif self._is_closing:
             for sight in known:
-                self._keep(self._sighting(view, sight, sight.colors[0], _LOCALIZED_SLACK_RAD))
+                if sighting := self._find(view, sight, sight.colors[0], _LOCALIZED_SLACK_RAD):
+                    self._keep(sighting)
 
-    def _sighting(self, view: View, sight: Sight, color: str, slack_rad: float) -> Sighting:
-        """The pixels of each colour of an object, where it is found near its projection."""
+    def _find(self, view: View, sight: Sight, color: str, slack_rad: float) -> Sighting | None:
+        located = locate(view, sight, color, slack_rad)
+        if located is None:
+            return None
         surface = hash((self._activities, sight.pose)) % 2**32
-        patches = locate(view, sight, color, slack_rad)
-        return {
-            label: self._samples.cut(view, patch, surface)
-            for label, patch in patches.items()
-            if label != OTHER
-        }
+        sighting = Sighting({}, {}, located.range_m, located.bearing_rad)
+        for label, patch in located.patches.items():
+            if label != OTHER:
+                sighting.batches[label], sighting.looks[label] = self._samples.cut(view, patch, surface)
+        return sighting
 
-    def _keep(self, sighting: Sighting, new_label: int | None = None) -> None:
-        """Add the patches that look like the colour that they should be."""
-        for label, (batch, look) in sighting.items():
-            is_first_white = label == WHITE and label not in self._samples.looks and new_label is not None
-            if label == new_label or is_first_white or self._samples.nearest_color(look) == label:
+    def _could_be(self, sighting: Sighting, sight: Sight) -> bool:
+        """Whether each of the object's known colours looks like itself, and each new one like none known."""
+        return all(
+            label in sighting.looks
+            and self._samples.nearest_color(sighting.looks[label])
+            == (label if label in self._samples.looks else None)
+            for label in map(COLORS.index, sight.colors)
+        )
+
+    def _keep(self, sighting: Sighting, is_verified: bool = False) -> None:
+        """Add the patches that look like their colour, and from a verified sighting those of new colours."""
+        for label, batch in sighting.batches.items():
+            is_new = is_verified and label not in self._samples.looks
+            if is_new or self._samples.nearest_color(sighting.looks[label]) == label:
                 self._samples.add(label, batch)
 
     def _conclude(self, view: View) -> None:
@@ -175,23 +211,25 @@ class Learning:
             self._ball = self._activity.ball
             return
         if isinstance(self._activity, Visit):
-            self._judge(self._activity.lesson, view.time_s)
+            self._judge(self._activity.lesson, view)
         known, self.palette = self.palette.colors, self._samples.palette()
         new = [color for color in self.palette.colors if color not in known]
         self._events += [Event(view.time_s, "color-learned", color) for color in new]
 
-    def _judge(self, lesson: Lesson, time_s: float) -> None:
-        """A lesson counts if enough frames agree on the colour."""
+    def _judge(self, lesson: Lesson, view: View) -> None:
+        """A lesson counts if enough frames agree on the colour. Finding the object corrects the pose too."""
         label = COLORS.index(lesson.color)
         sightings, self._sightings = self._sightings, []
-        looks = np.array([sighting[label][1] for sighting in sightings]).reshape(-1, 3)
+        looks = np.array([sighting.looks[label] for sighting in sightings]).reshape(-1, 3)
         agreeing = max((is_near(looks, look, 0.2) for look in looks), key=np.count_nonzero, default=[])
         if np.count_nonzero(agreeing) >= _LEAST_SIGHTINGS:
-            for index in np.flatnonzero(agreeing):
-                self._keep(sightings[index], label)
+            for sighting in itertools.compress(sightings, agreeing):
+                self._keep(sighting, is_verified=True)
+                if label != ORANGE or self._ball == self._briefing.ball:
+                    view.localizer.sight([(lesson.sight.pose, sighting.range_m, sighting.bearing_rad)])
             return
         self._missed.append(lesson)
-        self._events.append(Event(time_s, "color-missed", lesson.color))
+        self._events.append(Event(view.time_s, "color-missed", lesson.color))
         if label == ORANGE and (
             self._briefing.ball is None or sum(miss.color == "orange" for miss in self._missed) > 1
         ):

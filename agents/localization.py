@@ -12,14 +12,13 @@ from chromagym.world.field import Target
 from chromagym.world.scene import Pose, wrap
 
 _PARTICLES = 300
-# Odometry's error grows as a random walk: variances for each metre walked and each radian turned.
-_PLACE_VARIANCE = (0.04**2, 0.012**2)
-_HEADING_VARIANCE = (0.04**2, 0.04**2)
-_FLOOR_VARIANCE = (0.004**2, 0.003**2)  # Of place and heading, at each update: keeps the particles apart.
+# Odometry's error between two sightings: for each metre walked, for each radian turned, and at the least.
+_PLACE_SD_M = (0.05, 0.015, 0.008)
+_HEADING_SD_RAD = (0.05, 0.05, 0.005)
 _BEARING_SD_RAD = 0.035
 _RANGE_SD = (0.04, 0.015)  # As a share of the range: this, plus this for each metre.
 _OUTLIER = 0.01
-_LOST_AFTER = 8  # Sightings in a row that no particle explains.
+_LOST_AFTER = 5  # Sightings in a row that no particle explains.
 
 
 def compose(pose: Pose, step: Pose) -> Pose:
@@ -41,7 +40,7 @@ class Localizer:
     """Starts at the first odometry reading. The particles move only when there is something to weigh."""
 
     def __init__(self, targets: Sequence[Target], start: Pose, rng: np.random.Generator) -> None:
-        self._landmarks = {target.body.name: complex(*target.pose[:2]) for target in targets}
+        self._landmarks = {target.body.name: target.pose for target in targets}
         self._rng = rng
         self._places = np.full(_PARTICLES, complex(start.x, start.y))
         self._headings = np.full(_PARTICLES, start.theta)
@@ -61,17 +60,22 @@ class Localizer:
         self.pose = compose(self._mean, between(self._odometry_at_mean, odometry))
 
     def see(self, detections: Iterable[Detection]) -> None:
-        """Weigh and resample the particles. Detections of anything but a landmark are ignored."""
-        sightings = [seen for seen in detections if seen.name in self._landmarks]
+        """Take in the detections of landmarks, and ignore the rest."""
+        known = self._landmarks
+        self.sight(
+            [(known[seen.name], seen.range_m, seen.bearing_rad) for seen in detections if seen.name in known]
+        )
+
+    def sight(self, sightings: Sequence[tuple[Pose, float, float]]) -> None:
+        """Weigh and resample the particles, given the place, range and bearing of some things."""
         if not sightings:
             return
         self._catch_up()
         weights = np.ones(_PARTICLES)
         facing = np.exp(-1j * self._headings)
-        for seen in sightings:
-            measured = cmath.rect(seen.range_m, seen.bearing_rad)
-            ratio = (self._landmarks[seen.name] - self._places) * facing / measured
-            range_sd = _RANGE_SD[0] + _RANGE_SD[1] * seen.range_m
+        for (x, y, _), range_m, bearing_rad in sightings:
+            ratio = (complex(x, y) - self._places) * facing / cmath.rect(range_m, bearing_rad)
+            range_sd = _RANGE_SD[0] + _RANGE_SD[1] * range_m
             fit = np.exp(
                 -0.5 * ((ratio.real - 1) / range_sd) ** 2 - 0.5 * (ratio.imag / _BEARING_SD_RAD) ** 2
             )
@@ -88,9 +92,10 @@ class Localizer:
         """Move the particles by the odometry since the last sighting, and scatter them if they are lost."""
         step = between(self._odometry_at_mean, self._odometry)
         walked, turned = self._walked_m, self._turned_rad
-        place_sd = math.sqrt(_FLOOR_VARIANCE[0] + _PLACE_VARIANCE[0] * walked + _PLACE_VARIANCE[1] * turned)
-        heading_sd = math.sqrt(
-            _FLOOR_VARIANCE[1] + _HEADING_VARIANCE[0] * walked + _HEADING_VARIANCE[1] * turned
+        # Short moves err as a random walk, and long ones in proportion to their length.
+        place_sd, heading_sd = (
+            math.hypot(per_m * max(walked, walked**0.5), per_rad * max(abs(step.theta), turned**0.5), least)
+            for per_m, per_rad, least in (_PLACE_SD_M, _HEADING_SD_RAD)
         )
         if self._surprises >= _LOST_AFTER:
             place_sd, heading_sd, self._surprises = 0.3, 0.3, 0

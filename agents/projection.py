@@ -20,8 +20,8 @@ SAME_COLOR = 0.3
 
 _LEAST_FIT = 0.6
 _LEAST_AREA_PX = 12
-_PROBES = 60
-_SCALES = np.array([0.8, 0.9, 1.0, 1.11, 1.25])
+_PROBES = 48
+_SCALES = 1.13 ** np.arange(-3, 4)
 _BRIGHTNESS_WEIGHT = 0.4
 _APPEARANCE = (np.eye(3) - (1 - _BRIGHTNESS_WEIGHT) / 3).astype(np.float32)
 _LOG_LEVEL = np.log(np.arange(256) + 30).astype(np.float32)  # The offset tames the noise of dark pixels.
@@ -36,6 +36,13 @@ class Patch(NamedTuple):
     """Which of 16 parts of the object each pixel shows, alike from frame to frame."""
 
 
+class Located(NamedTuple):
+    patches: dict[int, Patch]
+    """By label."""
+    range_m: float
+    bearing_rad: float
+
+
 def appearance(pixels: Bytes) -> Singles:
     """RGB pixels in a space where shading moves a colour little, and a change of paint moves it far."""
     return np.asarray(_LOG_LEVEL[pixels] @ _APPEARANCE)
@@ -46,16 +53,16 @@ def is_near(looks: Singles, look: Singles, within: float = SAME_COLOR) -> Bools:
     return np.asarray(np.einsum("...c,...c", apart, apart) < within**2)
 
 
-def locate(view: View, sight: Sight, color: str, slack_rad: float) -> dict[int, Patch]:
-    """The object's patches by label, if one the shape of its `color` lies within `slack_rad` of its place."""
-    drawn = _silhouette(view, sight)
+def locate(view: View, sight: Sight, color: str, slack_rad: float) -> Located | None:
+    """The object, if a patch with the shape of its `color` lies within `slack_rad` of its place."""
+    drawn = _silhouette(view, sight, slack_rad)
     if drawn is None:
-        return {}
+        return None
     mask, corner = drawn
     region = (mask == COLORS.index(color)).astype(np.uint8)
     area = np.count_nonzero(region)
     if area < _LEAST_AREA_PX:
-        return {}
+        return None
     inner, outer = (cv2.distanceTransform(side, cv2.DIST_L2, 3) for side in (region, 1 - region))
     gap = math.sqrt(area) / 14
     inside, around = (
@@ -63,21 +70,21 @@ def locate(view: View, sight: Sight, color: str, slack_rad: float) -> dict[int, 
         _probes((outer > gap + 0.5) & (outer < 3 * gap + 2), corner),
     )
     if not len(inside) or not len(around):
-        return {}
+        return None
     # An error in the pose moves the object sideways and scales it about the horizon. Height is known well.
     pinhole, camera = view.frame.pinhole, view.frame.camera
     horizon = (pinhole.height - 1) / 2 + pinhole.focal_px * camera[2, 0] / camera[2, 2]
     pivot = np.array([corner[0] + mask.shape[1] / 2, horizon])
-    slack_px, stride_px = slack_rad * pinhole.focal_px, max(1.5 * gap, 1)
+    slack_px, stride_px = slack_rad * pinhole.focal_px, max(2.5 * gap, 1)
     moves = _moves(np.arange(-slack_px, slack_px + 1, stride_px), [0], _SCALES)
     for _ in range(2):
         fits = _fits(view.frame.image, _moved(inside, pivot, moves), _moved(around, pivot, moves))
         index = np.argmax(fits - 0.15 * (moves[:, 0] / slack_px) ** 2 - 0.2 * np.abs(moves[:, 2] - 1))
         best = moves[index]
-        nudges = np.array([-0.6, 0, 0.6]) * stride_px
-        moves = _moves(best[0] + nudges, 2 * nudges, best[2] * np.array([0.95, 1, 1.05]))
+        nudges = np.array([-0.4, -0.2, 0, 0.2, 0.4]) * stride_px
+        moves = _moves(best[0] + nudges, 2 * nudges[1:-1], best[2] * np.array([0.95, 1, 1.05]))
     if fits[index] < _LEAST_FIT:
-        return {}
+        return None
     patches = {}
     for label in np.unique(mask[mask != UNLABELLED]).tolist():
         points = np.argwhere(mask == label)[:, ::-1]
@@ -86,15 +93,19 @@ def locate(view: View, sight: Sight, color: str, slack_rad: float) -> dict[int, 
         if np.count_nonzero(shown) >= _LEAST_AREA_PX:
             parts = (4 * points // mask.shape[::-1]) @ (1, 4)
             patches[label] = Patch(columns[shown], rows[shown], parts[shown])
-    return patches
+    range_m, bearing_rad = view.pose.relative(sight.pose.x, sight.pose.y)
+    before, after = np.arctan((pivot[0] + (0, best[0]) - pinhole.width / 2) / pinhole.focal_px).tolist()
+    # Both corrections hold at the camera, which is a little nearer to the object than the body is.
+    share = 1 - math.hypot(camera[0, 3], camera[1, 3]) / range_m
+    return Located(patches, range_m * (1 + share * (1 / best[2] - 1)), bearing_rad + share * (before - after))
 
 
-def _silhouette(view: View, sight: Sight) -> tuple[Bytes, Ints] | None:
+def _silhouette(view: View, sight: Sight, slack_rad: float) -> tuple[Bytes, Ints] | None:
     """The object's labels as the pose predicts them, on a canvas with that top left corner in the image."""
     pinhole, camera = view.frame.pinhole, view.camera_on_field
     placed = on_ground(sight.pose, field.BALL_RADIUS_M if sight.body is field.BALL else 0.0)
-    center, depth = pinhole.project(placed[:, 3], camera)
-    if depth < 0.25 or not -0.1 < center[0] / pinhole.width < 1.1:
+    ahead_m, left_m, _ = (placed[:, 3] - camera[:, 3]) @ camera[:, :3]
+    if abs(math.atan2(left_m, ahead_m)) > pinhole.horizontal_fov_rad / 2 + min(slack_rad, 0.15):
         return None
     hulls = []
     for shape in sight.body.shapes:

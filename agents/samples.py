@@ -99,8 +99,8 @@ class Samples:
         is_green = is_near(looks, green, 1.5 * SAME_COLOR)
         tiles = np.rint(x / 0.3).astype(int) * 100 + np.rint(y / 0.3).astype(int)
         keep(GREEN, on_carpet & is_green, tiles + 10_000)
-        # Tape is brighter than carpet in every channel, which no paint is.
-        is_bright = (pixels > 1.4 * carpet + 5).all(axis=1)
+        # Tape is brighter than carpet in every channel, which no paint is, and far brighter than the floor.
+        is_bright = (pixels > 1.3 * carpet).all(axis=1) & (pixels.sum(axis=1) > 2.3 * carpet.sum())
         keep(WHITE, on_carpet & is_bright & (range_m < 1.2) & (_from_tape_m(x, y) < margin_m), unknown)
         keep(OTHER, is_free & (beyond_m > margin_m) & ~is_near(looks, green), unknown)
 

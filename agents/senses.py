@@ -64,6 +64,7 @@ class View:
     detections: tuple[Detection, ...]
     pose: Pose
     odometry: Pose
+    localizer: Localizer
 
     @property
     def ball(self) -> Detection | None:
@@ -81,23 +82,25 @@ class Senses:
         self._briefing, self._rng = briefing, rng
         self._steps = 0
         self._sighted_s = -math.inf
-        self.localizer: Localizer | None = None
+        self._localizer: Localizer | None = None
 
     def view(self, observation: Observation, palette: Palette) -> View:
         briefing = self._briefing
         odometry = Pose(*observation["odometry"].tolist())
-        if self.localizer is None:
-            self.localizer = Localizer(briefing.targets, odometry, self._rng)
-        self.localizer.move(odometry)
+        if self._localizer is None:
+            self._localizer = Localizer(briefing.targets, odometry, self._rng)
+        self._localizer.move(odometry)
         image = palette.vignette.undo(observation["image"], briefing.color_space)
         camera = robot.camera_over_ground(observation["joints"], observation["tilt"])
         frame = Frame(image, palette.color_map.segment(image), briefing.camera, camera)
-        detections = detect(frame, briefing.targets, self.localizer.pose)
+        detections = detect(frame, briefing.targets, self._localizer.pose)
         time_s = self._steps * briefing.step_s
         if time_s - self._sighted_s > _SIGHTING_EVERY_S and any(
             d.name != field.BALL.name for d in detections
         ):
-            self.localizer.see(detections)
+            self._localizer.see(detections)
             self._sighted_s = time_s
         self._steps += 1
-        return View(time_s, observation["image"], frame, detections, self.localizer.pose, odometry)
+        return View(
+            time_s, observation["image"], frame, detections, self._localizer.pose, odometry, self._localizer
+        )

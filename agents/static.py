@@ -38,7 +38,7 @@ class StaticAgent(Policy):
             raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")
         briefing = self.briefing
         senses_rng, self._learning_rng = np.random.default_rng(seed or 0).spawn(2)
-        self.senses = Senses(briefing, senses_rng)
+        self._senses = Senses(briefing, senses_rng)
         self.palette = self._known
         self._events: list[Event] = []
         self._ball, self._sees_ball = BallMemory(), False
@@ -55,7 +55,7 @@ class StaticAgent(Policy):
 
     def act(self, observation: Observation) -> Singles:
         self._check(observation)
-        view = self.senses.view(observation, self.palette)
+        view = self._senses.view(observation, self.palette)
         self._watch_ball(view)
         action = None
         if self._learning:

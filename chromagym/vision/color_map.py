@@ -17,6 +17,8 @@ from chromagym.vision.images import checked_image, describe
 OTHER = 0
 UNLABELLED = 255
 
+_OTHER_ODDS = 6  # Colours are equally likely, as in the paper, but background is commoner than any of them.
+
 
 class ColorMap:
     """Gives each pixel the label of the likeliest model, and `OTHER` where none fits.
@@ -32,7 +34,7 @@ class ColorMap:
         for label, model in self.models.items():
             if not OTHER <= label < UNLABELLED:
                 raise InputError(f"A colour's label must be from {OTHER} to {UNLABELLED - 1}, not {label}")
-            density = model.density()
+            density = model.density() * (_OTHER_ODDS if label == OTHER else 1)
             self.table[density > best] = label
             np.maximum(best, density, out=best)
 

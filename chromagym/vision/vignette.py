@@ -16,7 +16,7 @@ _DECODERS = {
     "ycbcr": np.column_stack([np.eye(3), -CHROMA_ZERO]).astype(np.float32),
 }
 _MOST_LOSS = 0.8
-_RIDGE = 10.0  # Squared levels. Without surfaces that differ in a channel, its loss stays near zero.
+_RIDGE = 30.0  # Squared levels. Without surfaces that differ in a channel, its loss stays near zero.
 
 
 def squared_radii(columns: Floats | Ints, rows: Floats | Ints, width: int, height: int) -> Floats:
