@@ -23,8 +23,8 @@ GREEN, WHITE, ORANGE, YELLOW, BLUE, PINK = map(
 )
 _MIN_AREA_PX = 3
 _MOST_BLOBS = 12  # The largest few, so that a speckled frame costs no more than a clean one.
-_FARTHEST_M = 7.0
-_TILT_ERROR_RAD = 0.02
+_FARTHEST_M, _FARTHEST_BALL_M = 7.0, 4.0
+_TILT_ERROR_RAD = 0.008
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Frame:
     def is_at_height(self, slope: float, distance_m: float, height_m: float, share: float) -> bool:
         """Whether a ray rises to `height_m` at that distance, give or take `share` of the distance."""
         expected = (height_m - float(self.camera[2, 3])) / distance_m
-        return abs(slope - expected) < share * abs(expected) + _TILT_ERROR_RAD + 1 / self.pinhole.focal_px
+        return abs(slope - expected) < share * abs(expected) + _TILT_ERROR_RAD + 0.5 / self.pinhole.focal_px
 
 
 class _Sides(NamedTuple):
@@ -87,7 +87,8 @@ def detect(frame: Frame, targets: Sequence[Target], pose: Pose) -> tuple[Detecti
 def as_ball(frame: Frame, blob: Blob) -> Detection | None:
     """The blob as the ball, if it is round, lies on the carpet, and has the size that its place implies."""
     points = outline(frame.image, frame.labels, blob)
-    if len(set(points[:, 0].tolist())) < 2 or len(points) < 5 or blob.fill < 0.35:
+    sides = set(points[:, 0].tolist())
+    if len(sides) < 2 or len(points) < 5 or blob.fill < 0.35:
         return None
     rays = frame.rays(points[:, 1:])
     rays /= np.sqrt((rays * rays).sum(axis=1, keepdims=True))
@@ -102,21 +103,23 @@ def as_ball(frame: Frame, blob: Blob) -> Detection | None:
     distance_m = field.BALL_RADIUS_M / sine * math.hypot(x, y) / secant
     if (
         roughness_px > 0.6 + 0.1 * radius_px
-        or not 0.01 < distance_m < _FARTHEST_M
+        or not 0.01 < distance_m < _FARTHEST_BALL_M
+        or not (0.4 < blob.area / (math.pi * radius_px**2) < 1.5 if len(sides) == 4 else distance_m < 1.5)
         or not frame.is_at_height(z / math.hypot(x, y), distance_m, field.BALL_RADIUS_M, 0.25)
-        or not _stands_on_field(frame, blob)
+        or not _lies_on_carpet(frame, blob)
     ):
         return None
     return frame.detection(field.BALL.name, distance_m, math.atan2(y, x), blob)
 
 
-def _stands_on_field(frame: Frame, blob: Blob) -> bool:
-    """Whether there is carpet or tape under a blob, beyond its own shadow, unless the image ends there."""
-    reach = max(min(blob.width, blob.height), 4)
-    under = frame.labels[
-        blob.bottom + 1 : blob.bottom + 1 + reach, max(blob.left - reach, 0) : blob.right + reach
-    ]
-    return len(under) < reach // 2 or bool(np.count_nonzero(under == GREEN) > 0.2 * under.size)
+def _lies_on_carpet(frame: Frame, blob: Blob) -> bool:
+    """Whether carpet shows around a blob's lower half, and no landmark's paint, whose fringes look orange."""
+    reach = max(blob.height // 2, 3)
+    rows = slice(blob.top + blob.height // 2, blob.bottom + reach)
+    around = frame.labels[rows, max(blob.left - reach, 0) : blob.right + reach]
+    counts = np.bincount(around.ravel(), minlength=len(COLORS)).tolist()
+    background = around.size - counts[blob.label]
+    return bool(counts[GREEN] > 0.3 * background and counts[YELLOW] + counts[PINK] < 0.1 * background)
 
 
 def _stacked(blobs: Sequence[Blob]) -> Iterator[tuple[Blob, Blob]]:

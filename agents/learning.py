@@ -12,7 +12,7 @@ from chromagym.agents.base import Event
 from chromagym.agents.behaviors import Search
 from chromagym.agents.detection import GREEN, ORANGE, WHITE, Frame, as_ball
 from chromagym.agents.motion import Action
-from chromagym.agents.projection import is_near, locate
+from chromagym.agents.projection import SAME_COLOR, is_near, locate
 from chromagym.agents.samples import Batch, Samples
 from chromagym.agents.senses import Palette, View
 from chromagym.agents.viewpoints import Lesson, Place, Planner, Sight, Visit, sights
@@ -191,12 +191,14 @@ class Learning:
 
     def _could_be(self, sighting: Sighting, sight: Sight) -> bool:
         """Whether each of the object's known colours looks like itself, and each new one like none known."""
-        return all(
-            label in sighting.looks
-            and self._samples.nearest_color(sighting.looks[label])
-            == (label if label in self._samples.looks else None)
-            for label in map(COLORS.index, sight.colors)
-        )
+        for label in map(COLORS.index, sight.colors):
+            expected, within = (label, SAME_COLOR) if label in self._samples.looks else (None, SAME_COLOR / 2)
+            if (
+                label not in sighting.looks
+                or self._samples.nearest_color(sighting.looks[label], within) != expected
+            ):
+                return False
+        return True
 
     def _keep(self, sighting: Sighting, is_verified: bool = False) -> None:
         """Add the patches that look like their colour, and from a verified sighting those of new colours."""

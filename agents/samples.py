@@ -58,12 +58,10 @@ class Samples:
         kept = is_near(appearance(pixels), look, 1.2 * SAME_COLOR)
         return self._batch(view, columns[kept], rows[kept], 16 * surface + parts[kept]), look
 
-    def nearest_color(self, look: Singles) -> int | None:
+    def nearest_color(self, look: Singles, within: float = SAME_COLOR) -> int | None:
         """The known colour that an appearance could be, if any."""
         apart = {label: math.dist(look, known) for label, known in self.looks.items() if label != OTHER}
-        return min(
-            (label for label in apart if apart[label] < SAME_COLOR), key=apart.__getitem__, default=None
-        )
+        return min((label for label in apart if apart[label] < within), key=apart.__getitem__, default=None)
 
     def survey(self, view: View, sights: Sequence[Sight]) -> None:
         """Sample carpet, tape and background, by where the pose says that random pixels' rays end."""
