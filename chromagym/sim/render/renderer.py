@@ -45,11 +45,12 @@ class Renderer:
         self._views = np.zeros(1, tiles.VIEW)
         self._views["rows"], self._views["columns"] = rows, columns
         self._nearness, self._seen, self._taped = (np.zeros((height, width), np.float32) for _ in range(3))
-        self._spans = np.zeros((2, rows, padded(columns)), np.float32)
-        self._anywhere = self._spans + np.array([np.inf, 0], np.float32)[:, None, None]
+        self._spans = np.zeros((4, rows, columns + tiles.SIZE), np.float32)
+        self._anywhere = self._spans[:2] + np.array([np.inf, 0], np.float32)[:, None, None]
         self._found = np.zeros((rows * columns, 2), np.int32)
         self._scratch = np.zeros(2, solids.SOLID)
-        self._shaded = np.zeros((0, height, columns), np.uint8)
+        self._shaded = np.zeros((0, rows, columns), np.int64)
+        self._tile = np.zeros((8, 3, 8), np.float32), np.zeros((8, 8), np.float32)
         self._steady = np.ones((1, height), np.float32)
         self._labels_given: Bytes | None = None
 
@@ -62,10 +63,9 @@ class Renderer:
         kinds, halves = zip(*(_kind_and_half(shape.solid) for shape in shapes), strict=True)
         self._solids["kind"], self._solids["half"] = kinds, halves
         self._casters = np.flatnonzero([bodies[owner].casts_shadow for owner in owners])
-        materials = np.array([MATERIAL_INDEX[shape.material] for shape in shapes])
-        self._finishes = shading.Finishes(materials, _GLOSS, _TAPE)
+        self._materials = np.array([MATERIAL_INDEX[shape.material] for shape in shapes])
         # Two more entries, for the indices of tape and of nothing.
-        self._label_of = np.append(_LABELS[materials], [_LABELS[_TAPE], 0]).astype(np.uint8)
+        self._label_of = np.append(_LABELS[self._materials], [_LABELS[_TAPE], 0]).astype(np.uint8)
         carpet = next((index for index, owner in enumerate(owners) if bodies[owner].markings), len(shapes))
         self._ground = (
             carpet,
@@ -82,45 +82,54 @@ class Renderer:
         look: Look | None = None,
     ) -> None:
         """Find the surface in each pixel. `spin` is the camera's angular velocity, in its own frame."""
-        view, nearness, seen = self._views[0], self._nearness, self._seen
-        tiles.aim(view, camera, self._rays, spin, readout_s, self.pinhole.height)
+        views, nearness, seen = self._views, self._nearness, self._seen
+        tiles.aim(views, camera, self._rays, spin, readout_s, self.pinhole.height)
         visibility.place(self._solids, self._mounts, self._owners, poses)
         if look is None:
-            visibility.cast(self._solids, view, nearness, seen, self._anywhere, self._found)
+            visibility.cast(self._solids, views, nearness, seen, self._anywhere, self._found)
         else:
-            depth, shapes = look(view["origin"].astype(float), view["rays"].astype(float), *seen.shape[::-1])
+            depth, shapes = look(
+                views["origin"][0].astype(float), views["rays"][0].astype(float), *seen.shape[::-1]
+            )
             nearness[:] = np.where(shapes >= 0, 1 / depth, 0)
             seen[:] = np.where(shapes == len(self._solids), self._ground[0], shapes)
             self._labels_given = self._label_of[shapes[: self.pinhole.height, : self.pinhole.width]]
-            visibility.sight_all(self._solids, view)
-        tiles.measure(nearness, self._spans)
-        tape.cover(*self._markings, self._ground, view, seen, self._anywhere, self._found, self._taped)
+            visibility.sight_all(self._solids, views)
+        tiles.measure(nearness, seen, self._spans)
+        tape.cover(*self._markings, self._ground, views, seen, self._anywhere, self._found, self._taped)
 
     def shade(self, sources: Singles, response: Singles, flicker: Singles | None, signal: Singles) -> None:
         """Fill in `signal`, 3 × height × width in whole tiles, under a light as `Lamps` describes it."""
-        view, nearness, seen = self._views[0], self._nearness, self._seen
         if len(self._shaded) != len(sources):
-            self._shaded = np.zeros((len(sources), *self._shaded.shape[1:]), np.uint8)
-            self._steady = np.ones((len(sources) + 1, len(seen)), np.float32)
-        lit = response[:-1, -1, 1].nonzero()[0]
+            self._shaded = np.zeros((len(sources), *self._shaded.shape[1:]), np.int64)
+            self._steady = np.ones((len(sources) + 1, len(self._seen)), np.float32)
+        self._shaded.fill(0)
+        lit, visible = response[:-1, -1, 1].nonzero()[0], (self._views, self._nearness, self._seen)
         shadows.cast(
             self._solids,
             self._casters,
             sources,
             lit,
-            view,
-            nearness,
-            seen,
+            *visible,
             self._spans,
             self._found,
             self._scratch,
             self._shaded,
         )
-        lights = shading.Lights(
-            sources, response, self._steady if flicker is None else flicker, lit, self._shaded
+        finishes = self._materials, _GLOSS, _TAPE, self._ground[0]
+        lights = sources, response, self._steady if flicker is None else flicker, flicker is not None, lit
+        shading.shade(
+            self._solids,
+            *finishes,
+            *lights,
+            self._shaded,
+            *visible,
+            self._taped,
+            self._spans,
+            *self._tile,
+            signal,
         )
-        shading.shade(self._solids, self._finishes, lights, view, nearness, seen, self._taped, signal)
-        visibility.filter_edges(self._solids, self._ground, seen, self._taped, signal)
+        visibility.filter_edges(self._solids, self._ground, self._seen, self._taped, signal)
 
     def labels(self) -> Bytes:
         """The index into `COLORS` of the surface at the centre of each pixel."""

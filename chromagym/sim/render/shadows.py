@@ -2,15 +2,30 @@
 
 import math
 
-from chromagym.arrays import Bytes, Ints, Records, Singles
+import numpy as np
+
+from chromagym.arrays import Ints, Records, Singles
 from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd, tiles
-from chromagym.sim.render.solids import Solid, entry, sight
+from chromagym.sim.render.solids import Solid, entry, held, sight
 from chromagym.sim.render.tiles import View
-from chromagym.sim.render.vectors import Vector, along, apply, cross, dot, minus, ray, row_of, scaled
+from chromagym.sim.render.vectors import (
+    Vector,
+    along,
+    apply,
+    column_of,
+    cross,
+    dot,
+    minus,
+    packet,
+    plus,
+    row_of,
+    scaled,
+)
 
 _CLEARANCE_M = 0.001  # A surface this close behind a solid touches it, and is not in its shadow.
 _LONGEST_M = 10.0
+_ZERO, _ONE = np.float32(0), np.float32(1)
 
 
 @inlined
@@ -22,17 +37,19 @@ def _extent(solid: Solid, direction: Vector) -> float:
 
 
 @inlined
-def _bound(solid: Solid, lamp: Vector, distance: float, volume: Solid) -> None:
+def _bound(solid: Solid, lamp: Vector, volume: Solid) -> None:
     """Make `volume` a box around all that the solid shades, down to the ground."""
-    onward = scaled(minus(solid.center, lamp), 1 / distance)
+    offset = minus(solid.center, lamp)
+    distance = math.sqrt(dot(offset, offset))
+    onward = scaled(offset, _ONE / distance)
     longest = 0 if solid.half[0] >= solid.half[1] else 1
     longest = longest if solid.half[longest] >= solid.half[2] else 2
     across = cross(onward, row_of(solid.axes, longest))
     if dot(across, across) < 1e-4:
         across = cross(onward, row_of(solid.axes, (longest + 1) % 3))
-    across = scaled(across, 1 / math.sqrt(dot(across, across)))
+    across = scaled(across, _ONE / math.sqrt(dot(across, across)))
     upright = cross(onward, across)
-    front, top = _extent(solid, onward), solid.center[2] + _extent(solid, (0.0, 0.0, 1.0))
+    front, top = _extent(solid, onward), solid.center[2] + _extent(solid, (_ZERO, _ZERO, _ONE))
     length = 2 * front + min((distance + front) * top / max(lamp[2] - top, 1e-3), _LONGEST_M) + _CLEARANCE_M
     spread = 1 + length / max(distance - front, 1e-3)
     volume.center[0], volume.center[1], volume.center[2] = along(solid.center, onward, length / 2 - front)
@@ -46,39 +63,55 @@ def _bound(solid: Solid, lamp: Vector, distance: float, volume: Solid) -> None:
         )
 
 
+@inlined
+def _darken(
+    caster: Solid,
+    index: int,
+    lamp: Vector,
+    view: View,
+    nearness: Singles,
+    seen: Singles,
+    found: Ints,
+    shaded: Ints,
+) -> None:
+    """Add one solid's shadow to the tiles in `found`."""
+    sight(caster, lamp, view)
+    solid, downward = held(caster), column_of(caster.rays, 1)
+    to_camera = apply(caster.axes, minus(view.origin, lamp))
+    in_front = simd.splat(1 + _CLEARANCE_M / math.sqrt(dot(solid.origin, solid.origin)))
+    for tile in range(len(found)):
+        top, left = found[tile, 0], found[tile, 1]
+        direction, bits = packet(caster.rays, top, left), shaded[top >> 3, left >> 3]
+        if bits == -1:
+            continue
+        for row in range(tiles.SIZE):
+            to_point = along(to_camera, direction, 1 / simd.load(nearness, (top + row, left)))
+            hidden = (entry(solid, to_point) > in_front) & (simd.load(seen, (top + row, left)) != index)
+            bits |= simd.bits(hidden) << row * simd.WIDTH
+            direction = plus(direction, downward)
+        shaded[top >> 3, left >> 3] = bits
+
+
 @pixel_kernel
 def cast(
     solids: Records,
     casters: Ints,
     sources: Singles,
     lit: Ints,
-    view: View,
+    views: Records,
     nearness: Singles,
     seen: Singles,
     spans: Singles,
     found: Ints,
     scratch: Records,
-    shaded: Bytes,
+    shaded: Ints,
 ) -> None:
-    """Set a bit in `shaded` (sources × rows × packets) for each pixel that a lit source does not reach."""
-    volume, caster = scratch[0], scratch[1]
+    """Set a bit in `shaded`, a word for each source and tile, for each pixel that the source does not reach."""
     for source in lit:
         lamp = row_of(sources, source)
-        shaded[source].fill(0)
         for index in casters:
-            offset = minus(solids[index].center, lamp)
-            distance = math.sqrt(dot(offset, offset))
-            _bound(solids[index], lamp, distance, volume)
-            count = tiles.touched(volume, view, spans, found)
-            if count == 0:
-                continue
-            scratch[1] = solids[index]
-            sight(caster, lamp, view.rays)
-            to_camera, before = apply(caster.axes, minus(view.origin, lamp)), 1 + _CLEARANCE_M / distance
-            for tile in range(count):
-                top, left = found[tile, 0], found[tile, 1]
-                for row in range(top, top + tiles.SIZE):
-                    direction = ray(caster.rays, simd.ramp() + left, simd.splat(row))
-                    to_point = along(to_camera, direction, 1 / simd.load(nearness, (row, left)))
-                    hidden = (entry(caster, to_point) > before) & (simd.load(seen, (row, left)) != index)
-                    shaded[source, row, left >> 3] |= simd.bits(hidden)
+            _bound(solids[index], lamp, scratch[0])
+            count = tiles.touched(scratch[0], views[0], spans, found)
+            if count:
+                scratch[1] = solids[index]
+                _darken(scratch[1], index, lamp, views[0], nearness, seen, found[:count], shaded[source])

@@ -15,6 +15,8 @@ from numba.core.types.containers import StarArgTuple
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 8
+ALL = 2**WIDTH - 1
+"""The bits of a mask that is true in every lane."""
 
 Lanes: TypeAlias = Any
 Mask: TypeAlias = Any

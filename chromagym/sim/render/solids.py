@@ -4,14 +4,14 @@ Rays are measured by *nearness*, 1/t. For rays from one origin, a plane's nearne
 direction, so no division is needed. Zero is a miss.
 """
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from chromagym.jit import inlined
+from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd
 from chromagym.sim.render.simd import Lanes
-from chromagym.sim.render.vectors import Matrix, Vector, along, column_of, cross, dot, minus, row_of, scaled
+from chromagym.sim.render.vectors import Vector, along, column_of, cross, dot, fixed, minus, row_of, scaled
 
 BOX, CYLINDER, SPHERE = range(3)
 
@@ -34,12 +34,12 @@ SOLID = np.dtype(
 Solid: TypeAlias = Any
 
 _UNBOUNDED = 1e30
-_GRAZE_M = 1e-6
+_GRAZE_M = np.float32(1e-6)
 
 
-@inlined
-def sight(solid: Solid, origin: Vector, rays: Matrix) -> None:
-    """Prepare a solid for rays from `origin`, and turn the camera's `rays` into its axes."""
+@pixel_kernel
+def sight(solid: Solid, origin: Vector, view: Any) -> None:
+    """Prepare a solid for rays from `origin`, and turn the view's rays into its axes."""
     offset = minus(origin, solid.center)
     solid.outside = 0
     for axis in range(3):
@@ -47,8 +47,8 @@ def sight(solid: Solid, origin: Vector, rays: Matrix) -> None:
         start, half = dot(direction, offset), solid.half[axis]
         solid.origin[axis] = start
         for column in range(3):
-            solid.rays[axis, column] = dot(direction, column_of(rays, column))
-        side, gap = (1.0 if start >= 0 else -1.0), abs(start) - half
+            solid.rays[axis, column] = dot(direction, column_of(view.rays, column))
+        side, gap = np.float32(1 if start >= 0 else -1), abs(start) - half
         if gap > 0:
             solid.outside |= 1 << axis
         solid.near[axis] = -side / (max(gap, _GRAZE_M) if gap > 0 else min(gap, -_GRAZE_M))
@@ -57,54 +57,67 @@ def sight(solid: Solid, origin: Vector, rays: Matrix) -> None:
     solid.curved = 1 / (solid.origin[0] ** 2 + solid.origin[1] ** 2 + height**2 - solid.half[0] ** 2)
 
 
+class Sight(NamedTuple):
+    """What `entry` needs of a sighted solid. Unlike the record, it can stay in registers during a loop."""
+
+    kind: int
+    outside: int
+    origin: Vector
+    near: Vector
+    far: Vector
+    squared_radius: float
+    curved: float
+
+
 @inlined
-def between_faces(
-    solid: Solid, axis: int, direction: Lanes, spread: float | np.float32, enter: Lanes, leave: Lanes
+def held(solid: Solid) -> Sight:
+    origin, near, far = fixed(solid.origin), fixed(solid.near), fixed(solid.far)
+    return Sight(solid.kind, solid.outside, origin, near, far, solid.half[0] * solid.half[0], solid.curved)
+
+
+@inlined
+def _between_faces(
+    solid: Sight, axis: int, direction: Vector, enter: Lanes, leave: Lanes
 ) -> tuple[Lanes, Lanes]:
-    """Narrow a span of nearness to the part between two faces, for any ray within `spread` of `direction`."""
-    near, far = solid.near[axis], solid.far[axis]
-    leave = simd.maximum(leave, direction * far - spread * abs(far))
+    """Narrow a span of nearness to its part between the two faces across an axis."""
+    near, leave = direction[axis] * solid.near[axis], simd.maximum(leave, direction[axis] * solid.far[axis])
     if solid.outside >> axis & 1:
-        return simd.minimum(enter, direction * near + spread * abs(near)), leave
-    return enter, simd.maximum(leave, direction * near - spread * abs(near))
+        return simd.minimum(enter, near), leave
+    return enter, simd.maximum(leave, near)
 
 
 @inlined
-def entry(solid: Solid, direction: Vector) -> Lanes:
+def entry(solid: Sight, direction: Vector) -> Lanes:
     """Nearness at which each ray, given in the solid's axes, enters it."""
-    enter, leave, exact = simd.splat(_UNBOUNDED), simd.splat(0), np.float32(0)
-    origin, squared_radius = solid.origin, solid.half[0] * solid.half[0]
+    enter, leave, origin = simd.splat(_UNBOUNDED), simd.splat(0), solid.origin
     if solid.kind == BOX:
-        enter, leave = between_faces(solid, 0, direction[0], exact, enter, leave)
-        enter, leave = between_faces(solid, 1, direction[1], exact, enter, leave)
-        enter, leave = between_faces(solid, 2, direction[2], exact, enter, leave)
+        enter, leave = _between_faces(solid, 0, direction, enter, leave)
+        enter, leave = _between_faces(solid, 1, direction, enter, leave)
+        enter, leave = _between_faces(solid, 2, direction, enter, leave)
     elif solid.kind == SPHERE:
         # The discriminant as a cross product keeps its digits even from as far away as the sun.
         miss = cross(origin, direction)
-        reach = dot(direction, direction) * squared_radius - dot(miss, miss)
+        reach = dot(direction, direction) * solid.squared_radius - dot(miss, miss)
         enter = simd.where(reach > 0, (simd.sqrt(reach) - dot(origin, direction)) * solid.curved, 0)
     else:
         miss = direction[1] * origin[0] - direction[0] * origin[1]
-        reach = (direction[0] * direction[0] + direction[1] * direction[1]) * squared_radius - miss * miss
+        reach = (
+            direction[0] * direction[0] + direction[1] * direction[1]
+        ) * solid.squared_radius - miss * miss
         middle = (direction[0] * origin[0] + direction[1] * origin[1]) * -solid.curved
         chord = simd.sqrt(simd.maximum(reach, 0)) * solid.curved
         leave = simd.maximum(leave, middle - chord)
         if solid.curved > 0:
             enter = middle + chord
-        enter, leave = between_faces(solid, 2, direction[2], exact, enter, leave)
+        enter, leave = _between_faces(solid, 2, direction, enter, leave)
     return simd.where((enter > leave) & (enter < _UNBOUNDED), enter, 0)
 
 
 @inlined
-def shows_one_face(solid: Solid) -> bool:
-    return bool(solid.kind == BOX and solid.outside & (solid.outside - 1) == 0 and solid.outside != 0)
-
-
-@inlined
-def only_normal(solid: Solid) -> Vector:
-    """The world normal of a solid that `shows_one_face`."""
-    axis = solid.outside >> 1
-    return scaled(row_of(solid.axes, axis), simd.splat(1.0 if solid.origin[axis] > 0 else -1.0))
+def only_face(solid: Solid) -> int:
+    """The axis of a box's face, if the origin sees no other. Else −1."""
+    is_alone = solid.kind == BOX and solid.outside in (1, 2, 4)
+    return int(solid.outside >> 1) if is_alone else -1
 
 
 @inlined

@@ -9,8 +9,7 @@ from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd, tiles
 from chromagym.sim.render.simd import Lanes
 from chromagym.sim.render.solids import BOX, SOLID, Solid
-from chromagym.sim.render.tiles import View
-from chromagym.sim.render.vectors import Vector, column_of, dot, ray
+from chromagym.sim.render.vectors import Vector, column_of, dot, packet
 from chromagym.world.scene import Ring, Stripe
 
 _BOUNDS_HALF_HEIGHT_M = 0.002
@@ -71,7 +70,7 @@ def cover(
     boxes: Records,
     ring_widths: Singles,
     ground: tuple[int, int],
-    view: View,
+    views: Records,
     seen: Singles,
     anywhere: Singles,
     found: Ints,
@@ -81,13 +80,13 @@ def cover(
 
     The floor counts as well as the carpet, since far away less than a pixel parts a line from it.
     """
-    taped.fill(0)
+    tiles.clear(taped, 0.0)
     for index in range(len(boxes)):
         box = boxes[index]
-        for tile in range(tiles.touched(box, view, anywhere, found)):
+        for tile in range(tiles.touched(box, views[0], anywhere, found)):
             top, left = found[tile, 0], found[tile, 1]
             for row in range(top, top + tiles.SIZE):
-                direction = ray(box.rays, simd.ramp() + left, simd.splat(row))
+                direction = packet(box.rays, row, left)
                 if ring_widths[index]:
                     share = _on_ring(box, ring_widths[index], direction)
                 else:

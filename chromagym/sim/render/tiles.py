@@ -4,12 +4,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from chromagym.arrays import Floats, Ints, Singles
+from chromagym.arrays import Floats, Ints, Records, Singles
 from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd
 from chromagym.sim.render.simd import Lanes
-from chromagym.sim.render.solids import Solid, between_faces, sight
-from chromagym.sim.render.vectors import along, apply, column_of, cross, dot, minus, ray, row_of
+from chromagym.sim.render.solids import Solid, sight
+from chromagym.sim.render.vectors import along, apply, column_of, cross, dot, fixed, minus, ray, row_of
 
 SIZE = simd.WIDTH
 
@@ -26,14 +26,13 @@ VIEW = np.dtype(
 View: TypeAlias = Any
 
 _CORNERS = np.array([[1 if corner >> axis & 1 else -1 for corner in range(8)] for axis in range(3)], "f4")
-_ALL = 255
 _MARGIN_PX = 0.5  # The filter on the tape reaches this far out of its pixel.
 
 
 @pixel_kernel
-def aim(view: View, camera: Floats, rays: Floats, spin: Floats, readout_s: float, height: int) -> None:
+def aim(views: Records, camera: Floats, rays: Floats, spin: Floats, readout_s: float, height: int) -> None:
     """Point the view. To first order, a rolling shutter shears the rays by the turn during readout."""
-    per_row_s = readout_s / height
+    view, per_row_s = views[0], readout_s / height
     squeeze = abs(rays[2, 1]) / 2  # A tumbling robot must not fold the picture over.
     shear = (0.0, spin[2] * per_row_s, min(max(-spin[1] * per_row_s, -squeeze), squeeze))
     for column, amount in enumerate((0.0, 1.0, (1 - height) / 2)):
@@ -62,10 +61,10 @@ def _window(box: Solid, view: View) -> tuple[int, int, int, int]:
         corners = along(corners, row_of(box.axes, axis), simd.load(_CORNERS, (axis, 0)) * box.half[axis])
     across, down, depth = apply(view.inverse, corners)
     across, down = (across + depth * 0.5) * (1 / SIZE), (down + depth * 0.5) * (1 / SIZE)
-    beside = simd.bits(across < 0) == _ALL or simd.bits(across > depth * view.columns) == _ALL
-    over = simd.bits(down < 0) == _ALL or simd.bits(down > depth * view.rows) == _ALL
+    beside = simd.bits(across < 0) == simd.ALL or simd.bits(across > depth * view.columns) == simd.ALL
+    over = simd.bits(down < 0) == simd.ALL or simd.bits(down > depth * view.rows) == simd.ALL
     behind = simd.bits(depth < 1e-4)
-    if beside or over or behind == _ALL:
+    if beside or over or behind == simd.ALL:
         return 0, 0, 0, 0
     if behind:
         return 0, view.columns, 0, view.rows
@@ -74,28 +73,40 @@ def _window(box: Solid, view: View) -> tuple[int, int, int, int]:
     return left, right, top, bottom
 
 
+@inlined
+def _between_faces(
+    box: Solid, axis: int, direction: Lanes, enter: Lanes, leave: Lanes
+) -> tuple[Lanes, Lanes]:
+    """Narrow each tile's span of nearness to where any of its rays is between the faces across an axis."""
+    spread = (abs(box.rays[axis, 0]) + abs(box.rays[axis, 1])) * np.float32(SIZE / 2 + _MARGIN_PX)
+    near, far = box.near[axis], box.far[axis]
+    leave = simd.maximum(leave, direction * far - spread * abs(far))
+    if box.outside >> axis & 1:
+        return simd.minimum(enter, direction * near + spread * abs(near)), leave
+    return enter, simd.maximum(leave, direction * near - spread * abs(near))
+
+
 @pixel_kernel
 def touched(box: Solid, view: View, spans: Singles, found: Ints) -> int:
     """List in `found` the first row and column of each tile in which the solid's box may hold a surface.
 
-    `spans[:, row, column]` is the highest and the lowest nearness of a tile's surfaces. Returns the count.
+    `spans` is as `measure` leaves it. Returns the count.
     A solid that is in view is left sighted from the camera.
     """
     left, right, top, bottom = _window(box, view)
     if left == right:
         return 0
-    sight(box, view.origin, view.rays)
-    count, rays, middle = 0, box.rays, np.float32((SIZE - 1) / 2)
-    for column in range(left - left % simd.WIDTH, right, simd.WIDTH):
+    sight(box, fixed(view.origin), view)
+    count, middle = 0, np.float32((SIZE - 1) / 2)
+    for column in range(left, right, simd.WIDTH):
         columns = simd.ramp() + column
-        wanted = (columns >= left) & (columns < right)
         for row in range(top, bottom):
-            direction = ray(rays, columns * SIZE + middle, simd.splat(row * SIZE) + middle)
+            direction = ray(box.rays, columns * SIZE + middle, simd.splat(row * SIZE) + middle)
             enter, leave = simd.load(spans, (0, row, column)), simd.load(spans, (1, row, column))
-            for axis in range(3):
-                spread = (abs(rays[axis, 0]) + abs(rays[axis, 1])) * np.float32(SIZE / 2 + _MARGIN_PX)
-                enter, leave = between_faces(box, axis, direction[axis], spread, enter, leave)
-            hits = simd.bits((enter >= leave) & wanted)
+            enter, leave = _between_faces(box, 0, direction[0], enter, leave)
+            enter, leave = _between_faces(box, 1, direction[1], enter, leave)
+            enter, leave = _between_faces(box, 2, direction[2], enter, leave)
+            hits = simd.bits((enter >= leave) & (columns < right))
             while hits:
                 found[count, 0], found[count, 1] = row * SIZE, (column + simd.lowest_bit(hits)) * SIZE
                 count += 1
@@ -103,14 +114,27 @@ def touched(box: Solid, view: View, spans: Singles, found: Ints) -> int:
     return count
 
 
+@inlined
+def _extremes(buffer: Singles, top: int, left: int) -> tuple[float, float]:
+    high = low = simd.load(buffer, (top, left))
+    for row in range(1, SIZE):
+        values = simd.load(buffer, (top + row, left))
+        high, low = simd.maximum(high, values), simd.minimum(low, values)
+    return simd.highest(high), simd.lowest(low)
+
+
 @pixel_kernel
-def measure(nearness: Singles, spans: Singles) -> None:
-    """Fill in each tile's highest and lowest nearness."""
+def measure(nearness: Singles, seen: Singles, spans: Singles) -> None:
+    """Fill in `spans`: each tile's highest and lowest nearness, then its highest and lowest solid."""
     for top in range(0, nearness.shape[0], SIZE):
         for left in range(0, nearness.shape[1], SIZE):
-            high = low = simd.load(nearness, (top, left))
-            for row in range(top + 1, top + SIZE):
-                packet = simd.load(nearness, (row, left))
-                high, low = simd.maximum(high, packet), simd.minimum(low, packet)
-            spans[0, top // SIZE, left // SIZE] = simd.highest(high)
-            spans[1, top // SIZE, left // SIZE] = simd.lowest(low)
+            tile = top // SIZE, left // SIZE
+            spans[0][tile], spans[1][tile] = _extremes(nearness, top, left)
+            spans[2][tile], spans[3][tile] = _extremes(seen, top, left)
+
+
+@inlined
+def clear(buffer: Singles, value: float) -> None:
+    """Fill a contiguous buffer. numba's own `fill` goes element by element."""
+    for start in range(0, buffer.size, simd.WIDTH):
+        simd.store(buffer, (0, start), simd.splat(value))

@@ -3,6 +3,7 @@
 from typing import Any, TypeAlias
 
 from chromagym.jit import inlined
+from chromagym.sim.render import simd
 
 Vector: TypeAlias = Any
 Matrix: TypeAlias = Any
@@ -38,6 +39,12 @@ def along(start: Vector, direction: Vector, amount: Any) -> Vector:
 
 
 @inlined
+def fixed(a: Vector) -> Vector:
+    """An array's present values, as a tuple."""
+    return a[0], a[1], a[2]
+
+
+@inlined
 def row_of(matrix: Matrix, row: int) -> Vector:
     return matrix[row, 0], matrix[row, 1], matrix[row, 2]
 
@@ -53,6 +60,17 @@ def apply(matrix: Matrix, a: Vector) -> Vector:
 
 
 @inlined
+def plus(a: Vector, b: Vector) -> Vector:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@inlined
 def ray(rays: Matrix, column: Any, row: Any) -> Vector:
     """`rays` times (column, row, 1)."""
     return along(along(column_of(rays, 2), column_of(rays, 0), column), column_of(rays, 1), row)
+
+
+@inlined
+def packet(rays: Matrix, row: int, left: int) -> Vector:
+    """The rays of eight pixels in a row."""
+    return ray(rays, simd.ramp() + left, simd.splat(row))

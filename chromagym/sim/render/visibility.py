@@ -3,9 +3,9 @@
 from chromagym.arrays import Bytes, Floats, Ints, Records, Singles
 from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd, tiles
-from chromagym.sim.render.solids import Solid, entry, sight
-from chromagym.sim.render.tiles import View
-from chromagym.sim.render.vectors import apply, column_of, ray
+from chromagym.sim.render.simd import Lanes
+from chromagym.sim.render.solids import Solid, entry, held, only_face, sight
+from chromagym.sim.render.vectors import apply, column_of, fixed, packet, plus, ray
 
 NOTHING = -1
 
@@ -23,30 +23,46 @@ def place(solids: Records, mounts: Floats, owners: Ints, poses: Floats) -> None:
             )
 
 
+@inlined
+def _keep_nearer(hit: Lanes, index: Lanes, row: int, left: int, nearness: Singles, seen: Singles) -> None:
+    # Indices only grow, so two maxima do it. A choice would become a masked store, which is slow on AMD.
+    before = simd.load(nearness, (row, left))
+    simd.store(nearness, (row, left), simd.maximum(before, hit))
+    winners = simd.where(hit > before, index, NOTHING)
+    simd.store(seen, (row, left), simd.maximum(simd.load(seen, (row, left)), winners))
+
+
 @pixel_kernel
 def cast(
-    solids: Records, view: View, nearness: Singles, seen: Singles, anywhere: Singles, found: Ints
+    solids: Records, views: Records, nearness: Singles, seen: Singles, anywhere: Singles, found: Ints
 ) -> None:
     """Fill in, for each pixel, the index and the nearness of the first solid along its ray."""
-    nearness.fill(0)
-    seen.fill(NOTHING)
+    tiles.clear(nearness, 0.0)
+    tiles.clear(seen, NOTHING)
     for index in range(len(solids)):
-        solid = solids[index]
-        for tile in range(tiles.touched(solid, view, anywhere, found)):
+        count = tiles.touched(solids[index], views[0], anywhere, found)
+        solid, rays, is_flat = held(solids[index]), solids[index].rays, only_face(solids[index]) >= 0
+        downward, name = column_of(rays, 1), simd.splat(index)
+        for tile in range(count):
             top, left = found[tile, 0], found[tile, 1]
-            columns = simd.ramp() + left
+            direction = packet(rays, top, left)
+            if is_flat:
+                hit, last = entry(solid, direction), entry(solid, packet(rays, top + tiles.SIZE - 1, left))
+                if simd.bits(simd.minimum(hit, last) > 0) == simd.ALL:  # One face fills the tile.
+                    step = (last - hit) * (1 / (tiles.SIZE - 1))
+                    for row in range(tiles.SIZE):
+                        _keep_nearer(hit + step * row, name, top + row, left, nearness, seen)
+                    continue
             for row in range(top, top + tiles.SIZE):
-                hit = entry(solid, ray(solid.rays, columns, simd.splat(row)))
-                before = simd.load(nearness, (row, left))
-                simd.store(nearness, (row, left), simd.maximum(hit, before))
-                simd.store(seen, (row, left), simd.where(hit > before, index, simd.load(seen, (row, left))))
+                _keep_nearer(entry(solid, direction), name, row, left, nearness, seen)
+                direction = plus(direction, downward)
 
 
 @pixel_kernel
-def sight_all(solids: Records, view: View) -> None:
+def sight_all(solids: Records, views: Records) -> None:
     """What `cast` leaves behind for the later stages, when something else has found the visible surfaces."""
     for index in range(len(solids)):
-        sight(solids[index], view.origin, view.rays)
+        sight(solids[index], fixed(views[0].origin), views[0])
 
 
 @inlined
@@ -54,7 +70,8 @@ def _share(first: Solid, second: Solid, row: int, column: int, down: int, right:
     """How far towards the next pixel the first solid stays in front, from eight rays along the way."""
     steps = (simd.ramp() + 0.5) * (1 / simd.WIDTH)
     columns, rows = steps * right + column, steps * down + row
-    ahead = entry(first, ray(first.rays, columns, rows)) - entry(second, ray(second.rays, columns, rows))
+    ahead = entry(held(first), ray(first.rays, columns, rows))
+    ahead -= entry(held(second), ray(second.rays, columns, rows))
     share: float = (simd.count(ahead > 0) + simd.count(ahead >= 0)) / (2 * simd.WIDTH)
     return share
 
@@ -99,7 +116,7 @@ def filter_edges(
             downward = simd.bits(simd.load(seen, (row, left)) != simd.load(seen, (below, left)))
             edges = sideways >> (left - start) | downward << simd.WIDTH
             while edges:
-                down, lane = divmod(simd.lowest_bit(edges), simd.WIDTH)
+                down, lane = simd.lowest_bit(edges) >> 3, simd.lowest_bit(edges) & 7
                 edges &= edges - 1
                 here, there = (row, left + lane), (row + down, left + lane + 1 - down)
                 # Mixing the carpet's rim with the floor would thin and thicken the far line next to it.
