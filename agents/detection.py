@@ -1,5 +1,6 @@
 """The ball, beacons and goals among the blobs. Geometry rejects clutter that only has their colour."""
 
+import functools
 import math
 import statistics
 from collections.abc import Iterator, Sequence
@@ -23,7 +24,8 @@ GREEN, WHITE, ORANGE, YELLOW, BLUE, PINK = map(
 )
 _MIN_AREA_PX = 3
 _MOST_BLOBS = 12  # The largest few, so that a speckled frame costs no more than a clean one.
-_FARTHEST_M, _FARTHEST_BALL_M = 7.0, 4.0
+_FARTHEST_M, _FARTHEST_BALL_M = 7.0, 3.6
+_SURE_BALL_M = 2.7  # Beyond this the ball is a speck, and must stand clear of all that resembles it.
 _TILT_ERROR_RAD = 0.008
 
 
@@ -37,10 +39,18 @@ class Frame:
     camera: Floats
     """The camera's transform over the ground, from `robot.camera_over_ground`."""
 
+    @functools.cached_property
+    def _to_ground(self) -> Floats:
+        return np.asarray(self.camera[:, :3] @ self.pinhole.rays).T
+
     def rays(self, points: Floats) -> Floats:
         """Directions in the ground frame of (n, 2) columns and rows."""
-        matrix = self.camera[:, :3] @ self.pinhole.rays
-        return np.asarray(points @ matrix[:, :2].T + matrix[:, 2])
+        return np.asarray(points @ self._to_ground[:2] + self._to_ground[2])
+
+    def depression(self, blob: Blob, row: float) -> float:
+        """How many pixels under the horizon a row is, at the middle of a blob. Cheap, for first tests."""
+        across, down, base = self._to_ground[:, 2].tolist()
+        return float((across * (blob.left + blob.right - 1) / 2 + base) / down + row)
 
     def detection(self, name: str, distance_m: float, azimuth_rad: float, blob: Blob) -> Detection:
         """From a distance and a direction on the ground, as seen from the camera."""
@@ -65,7 +75,7 @@ class _Sides(NamedTuple):
 
 def detect(frame: Frame, targets: Sequence[Target], pose: Pose) -> tuple[Detection, ...]:
     """At most one detection of each object. Of `pose` only the heading matters, and only for goals."""
-    blobs = find_blobs(frame.labels, (ORANGE, YELLOW, BLUE, PINK), _MIN_AREA_PX)[:_MOST_BLOBS]
+    blobs = find_blobs(frame.labels, (ORANGE, YELLOW, BLUE, PINK), _MIN_AREA_PX, _MOST_BLOBS)
     found: dict[str, Detection] = {}
     bands: set[Blob] = set()
     for top, below in _stacked(blobs):
@@ -76,7 +86,7 @@ def detect(frame: Frame, targets: Sequence[Target], pose: Pose) -> tuple[Detecti
     for blob in blobs:
         seen = None
         if blob.label == ORANGE and field.BALL.name not in found:
-            seen = as_ball(frame, blob)
+            seen = as_ball(frame, blob) or _ball_before_clutter(frame, blob)
         elif blob.label in goals and blob not in bands and goals[blob.label].body.name not in found:
             seen = _goal(frame, blob, goals[blob.label], pose)
         if seen:
@@ -86,9 +96,11 @@ def detect(frame: Frame, targets: Sequence[Target], pose: Pose) -> tuple[Detecti
 
 def as_ball(frame: Frame, blob: Blob) -> Detection | None:
     """The blob as the ball, if it is round, lies on the carpet, and has the size that its place implies."""
+    if blob.fill < 0.35 or frame.depression(blob, blob.top) < 0:
+        return None
     points = outline(frame.image, frame.labels, blob)
     sides = set(points[:, 0].tolist())
-    if len(sides) < 2 or len(points) < 5 or blob.fill < 0.35:
+    if len(sides) < 2 or len(points) < 5:
         return None
     rays = frame.rays(points[:, 1:])
     rays /= np.sqrt((rays * rays).sum(axis=1, keepdims=True))
@@ -106,20 +118,44 @@ def as_ball(frame: Frame, blob: Blob) -> Detection | None:
         or not 0.01 < distance_m < _FARTHEST_BALL_M
         or not (0.4 < blob.area / (math.pi * radius_px**2) < 1.5 if len(sides) == 4 else distance_m < 1.5)
         or not frame.is_at_height(z / math.hypot(x, y), distance_m, field.BALL_RADIUS_M, 0.25)
-        or not _lies_on_carpet(frame, blob)
+        or not _lies_on_carpet(frame, blob, distance_m)
     ):
         return None
     return frame.detection(field.BALL.name, distance_m, math.atan2(y, x), blob)
 
 
-def _lies_on_carpet(frame: Frame, blob: Blob) -> bool:
-    """Whether carpet shows around a blob's lower half, and no landmark's paint, whose fringes look orange."""
+def _ball_before_clutter(frame: Frame, blob: Blob) -> Detection | None:
+    """A far ball merges with orange things behind it, but only the ball's foot dips into the carpet."""
+    height_m, focal_px = float(frame.camera[2, 3]), frame.pinhole.focal_px
+    size_px = frame.depression(blob, blob.bottom) * 2 * field.BALL_RADIUS_M / height_m
+    if not 3 < size_px < min(blob.height / 1.5, 0.08 * focal_px):
+        return None
+    rows = slice(blob.bottom - round(size_px / 3), blob.bottom)
+    columns = blob.left + np.flatnonzero(
+        (frame.labels[rows, blob.left : blob.right] == blob.label).any(axis=0)
+    )
+    left, right = int(columns[0]), int(columns[-1]) + 1
+    beside = frame.labels[rows, max(left - 4, 0) : left - 1], frame.labels[rows, right + 1 : right + 4]
+    if not 0.6 * size_px < right - left < 1.3 * size_px or not all(GREEN in side for side in beside):
+        return None
+    foot = blob._replace(left=left, top=blob.bottom - round(size_px), right=right)
+    x, y, z = frame.rays(np.array([(left + right - 1) / 2, blob.bottom])).tolist()
+    distance_m = height_m * math.hypot(x, y) / -z
+    if not 0 < distance_m < _SURE_BALL_M or not _lies_on_carpet(frame, foot, distance_m):
+        return None
+    return frame.detection(field.BALL.name, distance_m, math.atan2(y, x), foot)
+
+
+def _lies_on_carpet(frame: Frame, blob: Blob, distance_m: float) -> bool:
+    """Whether carpet shows around a blob's foot, and no landmark's paint, whose fringes look orange."""
     reach = max(blob.height // 2, 3)
-    rows = slice(blob.top + blob.height // 2, blob.bottom + reach)
+    rows = slice(
+        blob.bottom - blob.height // 3 if distance_m < _SURE_BALL_M else blob.top, blob.bottom + reach
+    )
     around = frame.labels[rows, max(blob.left - reach, 0) : blob.right + reach]
     counts = np.bincount(around.ravel(), minlength=len(COLORS)).tolist()
     background = around.size - counts[blob.label]
-    return bool(counts[GREEN] > 0.3 * background and counts[YELLOW] + counts[PINK] < 0.1 * background)
+    return bool(counts[GREEN] > 0.3 * background and counts[YELLOW] + counts[PINK] <= 0.06 * background)
 
 
 def _stacked(blobs: Sequence[Blob]) -> Iterator[tuple[Blob, Blob]]:
@@ -161,7 +197,9 @@ def _beacon(frame: Frame, top: Blob, below: Blob) -> Detection | None:
 
 def _goal(frame: Frame, blob: Blob, goal: Target, pose: Pose) -> Detection | None:
     """From any angle a goal's colour runs from post to post, so their two bearings fix its place."""
-    if blob.fill < 0.5:
+    least_px = frame.pinhole.focal_px * field.GOAL_HEIGHT_M / _FARTHEST_M
+    is_whole = blob.left > 2 and blob.right < frame.pinhole.width - 2
+    if not is_whole or min(blob.width, blob.height) < least_px or blob.fill < 0.5:
         return None
     sides = _sides(frame, blob)
     inward_rad = goal.pose.theta + math.pi - pose.theta

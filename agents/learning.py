@@ -29,7 +29,7 @@ _SAMPLE_EVERY_S = 0.19
 _SURVEY_EVERY_S = 0.6
 _LEAST_SIGHTINGS = 3
 _SLACK_RAD = 0.6  # How far an object may lie from its projection, while the pose rests on odometry.
-_LOCALIZED_SLACK_RAD = 0.06
+_LOCALIZED_SLACK_RAD = 0.1
 
 
 class Sighting(NamedTuple):
@@ -72,7 +72,7 @@ class Scan:
     def act(self, view: View) -> Action:
         self._turned_rad += abs(wrap(view.odometry.theta - self._heading_rad))
         self._heading_rad = view.odometry.theta
-        return motion.turn(self._rate_rad_s) + motion.look(0, -0.2 + 0.2 * math.sin(3 * self._turned_rad))
+        return motion.turn(self._rate_rad_s) + motion.look(0, -0.1 + 0.12 * math.sin(3 * self._turned_rad))
 
 
 class Hunt:
@@ -91,7 +91,7 @@ class Hunt:
     def act(self, view: View) -> Action:
         seen = view.frame
         frame = Frame(seen.image, self._familiar.segment(seen.image), seen.pinhole, seen.camera)
-        for blob in find_blobs(frame.labels, (OTHER,), min_area=6)[:6]:
+        for blob in find_blobs(frame.labels, (OTHER,), min_area=6, most=12):
             if ball := as_ball(frame, blob):
                 place = motion.spot(view.pose, ball.range_m, ball.bearing_rad)
                 agreeing = [old for old in self._candidates if math.dist(old, place) < 0.15 * ball.range_m]

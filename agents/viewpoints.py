@@ -14,7 +14,7 @@ from chromagym.world.scene import Body, Pose, wrap
 
 Place: TypeAlias = tuple[float, float]
 
-_STILL_S, _SWEEP_S = 1.0, 2.4
+_SETTLE_S, _STILL_S, _SWEEP_S = 0.4, 1.3, 2.4
 _GIVE_UP_S = 35.0
 _DIRECTIONS = 16
 
@@ -129,10 +129,11 @@ class Visit:
         self.lesson = lesson
         self._briefing, self._avoid = briefing, motion.obstacles(briefing, ball)
         self._walked_s = self._looked_s = 0.0
+        self._aim = (0.0, 0.0)
 
     @property
     def is_looking(self) -> bool:
-        return self._looked_s > 0.3
+        return self._looked_s > _SETTLE_S
 
     @property
     def is_over(self) -> bool:
@@ -145,8 +146,10 @@ class Visit:
         ):
             self._walked_s += step_s
             return motion.walk_to(view.pose, viewpoint, self._avoid, step_s) + motion.look_around(view.time_s)
+        if not self.is_looking:  # From then on the aim is held, or the pose's jitter would shake the picture.
+            self._aim = motion.direction_to(view, view.pose, (*sight.pose[:2], sight.height_m))
         self._looked_s += step_s
-        pan_rad, pitch_rad = motion.direction_to(view, view.pose, (*sight.pose[:2], sight.height_m))
+        pan_rad, pitch_rad = self._aim
         camera = self._briefing.camera
         swept = max(self._looked_s - _STILL_S, 0) / _SWEEP_S
         swing_rad, phase = 0.33 * camera.horizontal_fov_rad * math.sqrt(swept), math.tau * swept

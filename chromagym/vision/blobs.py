@@ -46,13 +46,16 @@ class Blob(NamedTuple):
         return self.area / (self.width * self.height)
 
 
-def find_blobs(labels: Bytes, wanted: Iterable[int] = range(1, 256), min_area: int = 1) -> list[Blob]:
-    """The 8-connected regions of the `wanted` labels, largest first."""
+def find_blobs(
+    labels: Bytes, wanted: Iterable[int] = range(1, 256), min_area: int = 1, most: int | None = None
+) -> list[Blob]:
+    """The 8-connected regions of the `wanted` labels, largest first, and `most` at most."""
     if not isinstance(labels, np.ndarray) or labels.dtype != np.uint8 or labels.ndim != 2:
         raise InputError(f"labels must be a uint8 array of shape (height, width), not {describe(labels)}")
     runs = np.empty((labels.size, _PARENT + 1), np.int32)  # Only the pages that are written cost anything.
     count = _join_runs(np.ascontiguousarray(labels), _as_table(tuple(wanted)), max(min_area, 1), runs)
-    return sorted(map(Blob._make, runs[:count, :_START].tolist()), key=lambda blob: -blob.area)
+    largest = (-runs[:count, _AREA]).argsort(kind="stable")[:most]
+    return list(map(Blob._make, runs[largest, :_START].tolist()))
 
 
 def outline(image: Bytes, labels: Bytes, blob: Blob) -> Floats:
