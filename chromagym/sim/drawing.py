@@ -1,6 +1,8 @@
 """The scene as PyBullet draws it: in its window, or as depth and shape for each pixel."""
 
+import contextlib
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
@@ -42,33 +44,45 @@ class Drawing:
     """A client of its own that simulates nothing, so that drawing never changes what happens."""
 
     def __init__(self, bodies: Sequence[Body], *, window: bool = False) -> None:
-        self.client = client = physics.Client(window=window)
-        self._window = window
         self._shown = np.full((len(bodies), 3, 4), np.nan)
         self._ids: list[list[int]] = [[] for _ in bodies]
-        client.configureDebugVisualizer(client.COV_ENABLE_GUI, 0)
-        client.configureDebugVisualizer(client.COV_ENABLE_RENDERING, 0)
+        self._shape_of = {-1: -1}
+        self._is_arranged = False
+        # The window's thread goes on printing for a moment after it has opened.
+        with physics.silenced() if window else contextlib.nullcontext():
+            self.client = client = physics.Client(window=window)
+            for flag in (client.COV_ENABLE_GUI, client.COV_ENABLE_RENDERING, client.COV_ENABLE_SHADOWS):
+                client.configureDebugVisualizer(flag, 0)
+            client.resetDebugVisualizerCamera(2.2, 0, -45, (0, 0, 0))
+            self._add_bodies(bodies, window)
+            self._add_robot(sum(len(body.shapes) for body in bodies))
+
+    def _add_bodies(self, bodies: Sequence[Body], window: bool) -> None:
+        """One object a shape. The window is slow to add one, so there a body's like shapes are merged."""
         shapes = [(index, shape) for index, body in enumerate(bodies) for shape in body.shapes]
-        robot_shapes = [(link.name, part) for link in robot.LINKS for part in range(len(link.shapes))]
-        self._shape_of: dict[int, int] = {-1: -1}
+        tape = len(shapes) + sum(len(link.shapes) for link in robot.LINKS)
+        groups = defaultdict(list)
         for number, (index, shape) in enumerate(shapes):
-            if not (window and shape.material == "ceiling"):  # It would shade the whole field.
+            if not (window and shape.material == "ceiling"):  # It would hide the field from above.
                 mesh = meshes.of_solid(shape.solid) @ transform(rpy=shape.rpy)[:, :3].T + shape.position
-                self._shape_of[self._add(index, mesh, shape.material)] = number
+                groups[index, shape.material, 0 if window else number].append(mesh)
         for index, body in enumerate(bodies):
             for marking in body.markings:
-                mesh = meshes.of_marking(marking, 0.002 if window else 0.0001)
-                self._shape_of[self._add(index, mesh, "tape")] = len(shapes) + len(robot_shapes)
-        self._robot = client.load(_one_link_a_shape(), client.URDF_USE_MATERIAL_COLORS_FROM_MTL)
+                groups[index, "tape", tape].append(meshes.of_marking(marking, 0.002 if window else 0.0001))
+        for (index, material, number), parts in groups.items():
+            self._shape_of[self._add(index, np.concatenate(parts), material)] = number
+
+    def _add_robot(self, first_shape: int) -> None:
+        client = self.client
+        robot_shapes = [(link.name, part) for link in robot.LINKS for part in range(len(link.shapes))]
+        self._robot = client.load(_one_link_a_shape(), 0)
         joints = [
             client.getJointInfo(self._robot, joint) for joint in range(client.getNumJoints(self._robot))
         ]
         named = {joint[1].decode(): joint[0] for joint in joints}
         self._joints = [named[name] for name in robot.JOINT_NAMES]
-        for number, (link, part) in enumerate(robot_shapes, len(shapes)):
+        for number, (link, part) in enumerate(robot_shapes, first_shape):
             self._shape_of[self._robot + (named[f"{link}-{part}"] + 1 << 24)] = number
-        client.configureDebugVisualizer(client.COV_ENABLE_RENDERING, 1)
-        client.resetDebugVisualizerCamera(2.2, 0, -45, (0, 0, 0))
 
     def _add(self, index: int, triangles: Floats, material: str) -> int:
         normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
@@ -94,6 +108,9 @@ class Drawing:
         self._shown[:] = poses[:count]
         self.client.put(self._robot, poses[count])
         self.client.resetJointStatesMultiDof(self._robot, self._joints, joints[:, None].tolist())
+        if not self._is_arranged:
+            self._is_arranged = True
+            self.client.configureDebugVisualizer(self.client.COV_ENABLE_RENDERING, 1)
 
     def look(self, origin: Floats, rays: Floats, width: int, height: int) -> tuple[Singles, Ints]:
         """What pixel (u, v) meets at `origin + depth * rays @ (u, v, 1)`.

@@ -22,14 +22,14 @@ _SERVO_MARGIN = 0.9
 class Trot:
     """The path of a paw: straight back on the ground, then forward in an arch."""
 
-    lift_m: float = 0.0086
-    duty: float = 0.589
+    lift_m: float = 0.0066
+    duty: float = 0.6126
     """Share of the cycle on the ground."""
-    ease: float = -0.313
+    ease: float = -0.654
     """0 swings forward at a steady speed; below 0, the middle of the swing is slower than its ends."""
-    skew: float = 1.034
+    skew: float = 0.922
     """Above 1, the arch peaks late."""
-    stride: tuple[float, float, float] = (0.978, 0.981, 0.902)
+    stride: tuple[float, float, float] = (0.982, 0.988, 0.893)
     """Makes up for slip, forward, sideways and turning."""
 
 

@@ -17,7 +17,7 @@ _YIELD_M = 0.02
 
 
 class Glider:
-    """PyBullet runs only while something loose moves or is touched; a box then pushes in the robot's place."""
+    """PyBullet runs only while something loose moves or is touched; a box then pushes for the robot."""
 
     def __init__(
         self, world: physics.World, rig: Records, state: Records, poses: Floats, solids: Sequence[Body]

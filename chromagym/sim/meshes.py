@@ -13,8 +13,8 @@ _TOLERANCE_M = 0.0001
 
 def of_solid(solid: Solid) -> Floats:
     if isinstance(solid, Box):
-        square = _lathe([0, 1, 1, 0], [-1, -1, 1, 1], 4)
-        return square * np.array(solid.size) * (math.sqrt(0.5), math.sqrt(0.5), 0.5)
+        corner = math.sqrt(0.5)
+        return np.asarray(_lathe([0, corner, corner, 0], [-0.5, -0.5, 0.5, 0.5], 4) * solid.size)
     sides = min(_SIDES, 2 * math.ceil(math.pi / 2 * math.sqrt(solid.radius / (2 * _TOLERANCE_M))) + 4)
     if isinstance(solid, Cylinder):
         radius, half = solid.radius, solid.length / 2
@@ -31,7 +31,7 @@ def of_marking(marking: Stripe | Ring, height_m: float) -> Floats:
         face = _lathe(
             [marking.radius + marking.width / 2, marking.radius - marking.width / 2], [0, 0], _SIDES
         )
-    return face + np.array([*marking.center, height_m])
+    return np.asarray(face + np.array([*marking.center, height_m]))
 
 
 def _lathe(radii: list[float], heights: list[float], sides: int) -> Floats:

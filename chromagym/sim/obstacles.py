@@ -26,7 +26,7 @@ _OVERHEAD_M = 0.3
 
 
 def solid_part(body: Body) -> Body:
-    """The body without the floors in it, for which one plane stands; if it is intricate, the box around it."""
+    """The body without its floors, for which one plane stands; if it is intricate, the box around it."""
     if body.mass_kg == 0:
         body = replace(body, shapes=tuple(shape for shape in body.shapes if _bounds([shape])[1][2] > 1e-9))
     if len(body.shapes) <= MAX_SHAPES:
@@ -47,7 +47,7 @@ def _bounds(shapes: Sequence[Shape]) -> tuple[Floats, Floats]:
 def _half_extent(shape: Shape) -> Floats:
     solid, axes = shape.solid, np.abs(transform(rpy=shape.rpy)[:, :3])
     if isinstance(solid, Box):
-        return axes @ np.array(solid.size) / 2
+        return np.asarray(axes @ np.array(solid.size) / 2)
     if isinstance(solid, Cylinder):
         return np.asarray(axes[:, 2] * solid.length / 2 + solid.radius * np.hypot(axes[:, 0], axes[:, 1]))
     return np.full(3, solid.radius)

@@ -24,7 +24,7 @@ STEPS_PER_FRAME = 2
 MAX_SHAPES = 16
 """The most that PyBullet puts in one body."""
 GROUND, FIXED, LOOSE, MOVER = 1, 2, 4, 8
-"""Collision groups: the plane z = 0, bodies without mass, bodies with mass, and whatever the caller drives."""
+"""Collision groups: the plane z = 0, bodies without mass, bodies with mass, and what the caller drives."""
 
 _ITERATIONS = 22
 _ROLLING_RESISTANCE_M = 0.0018
@@ -95,11 +95,10 @@ class Client:
 def _open_window() -> int:
     if sys.platform == "linux" and not _has_display():  # PyBullet would end the process.
         raise InputError('PyBullet\'s window needs a display: set DISPLAY, or use render_mode="rgb_array"')
-    with silenced():
-        try:
-            return int(pybullet.connect(pybullet.GUI))
-        except pybullet.error as error:
-            raise InputError(f"Cannot open PyBullet's window: {error}") from None
+    try:
+        return int(pybullet.connect(pybullet.GUI))
+    except pybullet.error as error:
+        raise InputError(f"Cannot open PyBullet's window: {error}") from None
 
 
 def _has_display() -> bool:
@@ -159,6 +158,7 @@ class World:
             numSolverIterations=_ITERATIONS,
             deterministicOverlappingPairs=1,
             solverResidualThreshold=0,  # Else the result depends on which bodies are solved together.
+            contactERP=0.3,  # Firm enough that a robot cannot press the ball through a goal's wall.
             collisionFilterMode=0,  # Both bodies' masks must allow a contact.
         )
         plane = client.createMultiBody(
@@ -290,9 +290,9 @@ class World:
             self._set_activation(index)
 
     def _forget_contacts(self, body_ids: Iterable[int]) -> None:
-        # Bullet keeps contact points between steps, and `restoreState` restores only one shape's of a body.
+        # Bullet keeps contact points between steps, and `restoreState` misses some on compound bodies.
         for count, body_id in enumerate(body_ids):
             self.client.resetBasePositionAndOrientation(body_id, (0, 0, 100 + 10 * count), _UPRIGHT)
         for index in self.loose:
             self.wake(index)
-        self.client.performCollisionDetection()
+        self.client.stepSimulation()  # Collision detection alone would leave the old inertia tensors.

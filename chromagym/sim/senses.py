@@ -10,7 +10,7 @@ from chromagym.world import kinematics
 
 TILT_NOISE_RAD = 0.002
 MISJUDGED_SD = (0.015, 0.025, 0.02, 0.02)
-"""How much carpets and robots differ from the calibration: in each speed as a share, and in radians a metre."""
+"""How far carpets and robots are from the calibration: a share of each speed, and radians a metre."""
 
 _PLANTED_M = 0.002
 

@@ -13,7 +13,7 @@ CYCLE = 12
 KNOTS = 11
 """The trot's response is tabulated at this many values of each of the three speeds."""
 TERMS = 11
-"""Rows of that table that count at a time: the eight knots around the pace, and one for each speed's change."""
+"""Rows of that table in use at once: eight knots around the pace, and one for each speed's change."""
 
 RIG = np.dtype(
     [

@@ -11,7 +11,7 @@ from chromagym.jit import pixel_kernel
 from chromagym.sim import gait, physics, senses
 from chromagym.world import kinematics, robot
 
-PAW_FRICTION = 0.6
+PAW_FRICTION = 0.34
 _REACH_M = 0.32
 """No part of the robot gets farther from its centre within a frame."""
 _JOINTS = list(range(len(robot.JOINT_NAMES)))
@@ -35,7 +35,8 @@ class Walker:
             is_leg = link in robot.PAWS[:, 0]
             friction = PAW_FRICTION if is_leg else 0.0 if trots else 0.3
             meets = physics.GROUND if is_leg and trots else ~physics.MOVER
-            client.changeDynamics(self.body_id, link - 1, lateralFriction=friction)
+            # Without anchors a standing robot creeps.
+            client.changeDynamics(self.body_id, link - 1, lateralFriction=friction, frictionAnchor=is_leg)
             client.setCollisionFilterGroupMask(self.body_id, link - 1, physics.MOVER, meets)
 
     def reset(self) -> None:

@@ -48,7 +48,7 @@ HULLS = {name: shape for link in _LINKS.values() for name, shape in link.collisi
 """The collision shapes by name, each in its link's frame."""
 
 HEAD_REST = (math.radians(-6), 0.0, math.radians(-6))
-STANCE = np.array([*HEAD_REST, *np.radians([-25.51, 8.48, 83.38] * 2 + [-47.51, 9.64, 99.17] * 2)])
+STANCE = np.array([*HEAD_REST, *np.radians([-33.4, 4.56, 87.24] * 2 + [-44.96, 4.89, 98.95] * 2)])
 """The joint angles at action zero."""
 TOP_SPEEDS = (0.37, 0.18, math.radians(130))
 """What an action of 1 asks for: forward and left in m/s, and turning left in rad/s."""
