@@ -67,7 +67,7 @@ class Chapter:
         return "Learning colours" if self.is_calibration else "Episode"
 
     def add(self, env: gym.Env[Any, Any], step: Step) -> None:
-        self.samples.append(_measure(step))
+        self.samples.append(measure(step))
         self.total_reward += step.reward
         self.is_success |= bool(step.info.get("is_success"))
         self.has_fallen |= step.info.get("reward_terms", {}).get("fall", 0) < 0
@@ -138,7 +138,8 @@ def record(scenario: Scenario, seed: int) -> Recording:
     return Recording(scenario, seed, tuple(calibrations), episode)
 
 
-def _measure(step: Step) -> Sample:
+def measure(step: Step) -> Sample:
+    """Score a step whose `info` holds the truth."""
     truth = step.info["truth"]
     light = step.time_s, float(truth["lux"]), float(truth["kelvin"])
     if step.percept is None:
@@ -147,12 +148,10 @@ def _measure(step: Step) -> Sample:
     boxes = [detection.box for detection in step.percept.detections if detection.name == "ball"]
     if any(is_ball[max(y, 0) : y + h, max(x, 0) : x + w].any() for x, y, w, h in np.array(boxes, int)):
         sight = Sight.FOUND
-    elif boxes:
-        sight = Sight.FALSE_ALARM
+    elif np.count_nonzero(is_ball) > _BALL_IN_VIEW * is_ball.size:
+        sight = Sight.MISSED
     else:
-        sight = (
-            Sight.MISSED if np.count_nonzero(is_ball) > _BALL_IN_VIEW * is_ball.size else Sight.NOT_IN_VIEW
-        )
+        sight = Sight.FALSE_ALARM if boxes else Sight.NOT_IN_VIEW
     return Sample(*light, confusion(truth["labels"], step.percept.labels), sight)
 
 

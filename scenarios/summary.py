@@ -45,7 +45,7 @@ def summarize(recording: Recording) -> list[str]:
     lines += _lights(recording.episode)
     if colors := _learned(recording.episode):
         lines.append(f"During the episode it learned {colors}.")
-    return [*lines, _outcome(recording.episode)]
+    return [*lines, _outcome(recording.episode, recording.scenario.env_args.get("rounds", 1))]
 
 
 def _learning(chapter: Chapter, *, is_first: bool) -> str:
@@ -90,15 +90,19 @@ def _seeing(episode: Chapter, samples: Sequence[Sample]) -> str:
     if not math.isnan(vision.mean_iou):
         text += f" (mean IoU {vision.mean_iou:.2f})"
     if not math.isnan(vision.ball_found):
-        text += f" and found the ball in {vision.ball_found:.0%} of the frames that showed it"
+        text += f" and found the ball in {vision.ball_found:.0%} of the frames with it in view"
+    if false_alarms := sum(sample.ball is Sight.FALSE_ALARM for sample in samples):
+        text += f". In {false_alarms} of {len(samples)} frames it saw a ball where there was none"
     return text + "."
 
 
-def _outcome(episode: Chapter) -> str:
+def _outcome(episode: Chapter, rounds: int) -> str:
     times = [f"{time_s:.1f} s" for time_s in episode.reached_s]
     reached = f"at {_listed(times)}" if len(times) <= 6 else f"{len(times)} times"
     ending = "succeeded" if episode.is_success else "ended without success"
     opening = f"It reached the ball {reached}. " if times else ""
+    if times and not episode.is_success:
+        opening += f"The task was to reach it {rounds} times. "
     opening += "It fell over. " if episode.has_fallen else ""
     return f"{opening}The episode {ending} after {episode.samples[-1].time_s:.1f} s."
 

@@ -55,7 +55,7 @@ class Section:
 
     def ticks(self, frame_count: int) -> list[tuple[float, str]]:
         """Frames and labels of round times, far enough apart for a narrow screen."""
-        least_s = frame_count / 9 * self.chapter.speed / FRAME_RATE_HZ
+        least_s = frame_count / 10 * self.chapter.speed / FRAME_RATE_HZ
         every_s = next(
             step
             for power in itertools.count(-1)

@@ -34,4 +34,4 @@ def run(
     recording = runner.run(scenario, seed, folder, command, functools.partial(typer.echo, err=True))
     for line in summary.summarize(recording):
         typer.echo(line)
-    typer.echo(f"Report: {folder / output.REPORT}")
+    typer.echo(f"Report: {typer.format_filename(folder / output.REPORT)}")

@@ -5,10 +5,12 @@ description: >-
 env: AiboFindBall-v0
 env_args:
   locomotion: walk
-  rounds: 5
-  time_limit_s: 22
+  start: [0, 0, 0]
+  ball: [0.6, 1.2]
+  rounds: 4
+  time_limit_s: 16
   lighting:
     - {at: 0, lux: 1000, kelvin: 3200}
-    - {at: 11, over: 4, lux: 250, kelvin: 2300}
+    - {at: 7, over: 3, lux: 250, kelvin: 2300}
 agent: static
 calibrate: [{lux: 1000, kelvin: 3200}]

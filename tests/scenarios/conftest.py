@@ -60,7 +60,9 @@ class Browser:
         return reply["result"].get("value")
 
     def until(self, condition):
-        self.evaluate(f"new Promise(done => setInterval(() => ({condition}) && done(), 20))")
+        self.evaluate(
+            f"(async () => {{ while (!({condition})) await new Promise(go => setTimeout(go, 20)) }})()"
+        )
 
     def click(self, selector, across=0.5):
         box = self.evaluate(
@@ -84,7 +86,7 @@ def browser(tmp_path):
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
     ) as process:
-        watchdog = threading.Timer(120, os.killpg, (process.pid, signal.SIGKILL))
+        watchdog = threading.Timer(60, os.killpg, (process.pid, signal.SIGKILL))
         watchdog.start()
         try:
             yield Browser(process)

@@ -4,10 +4,13 @@ import cv2
 import numpy as np
 import pytest
 
+from chromagym import COLORS
+from chromagym.agents.base import Detection, Percept
 from chromagym.scenarios import recording as recording_module
+from chromagym.scenarios.episode import Step
 from chromagym.scenarios.panels import PANEL_SIZE
 from chromagym.scenarios.reader import load_scenario
-from chromagym.scenarios.recording import record
+from chromagym.scenarios.recording import Sight, measure, record
 from chromagym.scenarios.run import replay_command, run
 from chromagym.scenarios.scenario import Scenario
 from chromagym.scenarios.summary import Vision, summarize
@@ -73,6 +76,7 @@ def test_the_page_plays_and_seeks_in_a_browser(blackout, browser, tmp_path):
         "Emulation.setDeviceMetricsOverride", width=340, height=700, deviceScaleFactor=1, mobile=False
     )
     assert browser.evaluate("document.documentElement.scrollWidth") <= 340
+    assert browser.evaluate("canvas.offsetHeight") > 300
 
     (tmp_path / "shown.yaml").write_text(browser.evaluate("document.getElementById('settings').textContent"))
     assert load_scenario(tmp_path / "shown.yaml") == Scenario(**BLACKOUT, seeds=[3])
@@ -87,6 +91,27 @@ def test_a_long_episode_is_sped_up_evenly(monkeypatch, frame_skip):
     assert episode.speed == 4
     assert shown_s == pytest.approx(np.arange(9) * 4 / 15, abs=frame_skip / 30 + 1e-6)
     assert shown_s[-1] == episode.samples[-1].time_s
+
+
+@pytest.mark.parametrize(
+    ("has_ball", "box", "sight"),
+    [
+        (True, (-2, -2, 6, 6), Sight.FOUND),
+        (True, (4, 4, 3, 3), Sight.MISSED),
+        (True, None, Sight.MISSED),
+        (False, (2, 2, 2, 2), Sight.FALSE_ALARM),
+        (False, None, Sight.NOT_IN_VIEW),
+    ],
+)
+def test_a_detection_is_judged_by_the_true_pixels_in_its_box(has_ball, box, sight):
+    labels = np.zeros((10, 10), np.uint8)
+    labels[2:4, 2:4] = has_ball * COLORS.index("orange")
+    detections = [
+        Detection("blue-goal", 1, 0, (0, 0, 9, 9)),
+        *([Detection("ball", 1, 0, box)] if box else []),
+    ]
+    info = {"time_s": 0, "truth": {"labels": labels, "lux": 1, "kelvin": 3200}}
+    assert measure(Step({}, 0, info, Percept(labels, detections, None, ()), is_last=False)).ball is sight
 
 
 def test_the_demo_tells_its_story():
