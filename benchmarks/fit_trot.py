@@ -22,7 +22,7 @@ ROWS = KNOTS**3 + 3
 
 
 def walk(rng: np.random.Generator) -> tuple[Ints, sparse.csr_array, Floats, Floats]:
-    """Frame by frame, a random walk's phase, weights on the table, effort, and speeds, roll and pitch."""
+    """Frame by frame, a random walk's phase, weights on the table, upset, and speeds, roll and pitch."""
     body = mechanics.Mechanics([field.CARPET])
     body.reset(transform()[None], Pose(0, 0), rng)
     frames = []
@@ -36,11 +36,11 @@ def walk(rng: np.random.Generator) -> tuple[Ints, sparse.csr_array, Floats, Floa
             turn = wrap(body.pose.theta - before.theta)
             moved = (distance * math.cos(bearing - turn / 2), distance * math.sin(bearing - turn / 2), turn)
             output = (*np.divide(moved, FRAME_S), *robot.roll_pitch_yaw(body.poses[1])[:2])
-            frames.append((*map(body.read, ("phase", "rows", "weights", "pace")), output))
-    phases, rows, weights, paces, outputs = map(np.array, zip(*frames, strict=True))
+            frames.append((*map(body.read, ("phase", "rows", "weights", "upset")), output))
+    phases, rows, weights, upset, outputs = map(np.array, zip(*frames, strict=True))
     starts = np.arange(len(frames) + 1) * TERMS
     terms = sparse.csr_array((weights.ravel(), rows.ravel(), starts), (len(frames), ROWS))
-    return phases, terms, np.linalg.norm(paces, axis=1), outputs
+    return phases, terms, upset, outputs
 
 
 def fit(phases: Ints, terms: sparse.csr_array, outputs: Floats) -> Floats:
@@ -63,17 +63,17 @@ def fit(phases: Ints, terms: sparse.csr_array, outputs: Floats) -> Floats:
 
 
 def main() -> None:
-    phases, terms, effort, outputs = walk(np.random.default_rng(0))
+    phases, terms, upset, outputs = walk(np.random.default_rng(0))
     response = fit(phases, terms, outputs)
     residuals = outputs.copy()
     for phase in range(CYCLE):
         residuals[phases == phase] -= terms[phases == phase] @ response[phase]
-    # Slip matters by what it adds up to, and sway by how much it changes from frame to frame.
+    # Slip matters by what it adds up to.
     slip = np.add.reduceat(residuals[:, :3], np.arange(0, len(residuals), 8 * CYCLE))
-    sway = np.diff(residuals[:, 3:], axis=0) / math.sqrt(2)
-    scatter = np.sqrt(np.concatenate([(slip**2).sum(axis=0), (sway**2).sum(axis=0)]) / (effort**2).sum())
+    sway = residuals[:, 3:]
+    scatter = np.sqrt(np.concatenate([(slip**2).sum(axis=0), (sway**2).sum(axis=0)]) / (upset**2).sum())
     np.savez_compressed(mechanics.RESPONSE, response=response.astype(np.float16), scatter=scatter)
-    print(f"Wrote {mechanics.RESPONSE}. Scatter at full pace: {scatter.round(4)}")
+    print(f"Wrote {mechanics.RESPONSE}. Scatter: {scatter.round(4)}")
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ class Trot:
     """0 swings forward at a steady speed; below 0, the middle of the swing is slower than its ends."""
     skew: float = 0.922
     """Above 1, the arch peaks late."""
-    stride: tuple[float, float, float] = (0.982, 0.988, 0.893)
+    stride: tuple[float, float, float] = (0.982, 0.988, 0.925)
     """Makes up for slip, forward, sideways and turning."""
 
 
@@ -94,13 +94,15 @@ def _pace(state: Any, action: Floats) -> None:
     effort = math.sqrt(
         action[0] ** 2 + action[1] ** 2 + action[2] ** 2 + abs(action[2]) * (abs(action[0]) + abs(action[1]))
     )
-    moving = 0.0
+    moving = jolt = 0.0
     for axis in range(3):
         wanted = action[axis] * (robot.BACKWARD_SHARE if axis == 0 and action[0] < 0 else 1.0)
         change = wanted / max(effort, 1.0) - state.pace[axis]
         state.weights[8 + axis] = min(max(change, -1 / _RAMP_FRAMES), 1 / _RAMP_FRAMES)
         state.pace[axis] += state.weights[8 + axis]
         moving += abs(state.pace[axis])
+        jolt += abs(state.weights[8 + axis])
+    state.upset = min(0.96 * state.upset + jolt + 0.008 * moving, 1.5) * min(4 * state.stepping + 0.5, 1.0)
     state.stepping += min(max(min(50 * moving, 1.0) - state.stepping, -0.25), 0.25)
     state.phase = (state.phase + 1) % layout.CYCLE
 

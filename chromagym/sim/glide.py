@@ -62,13 +62,14 @@ def _glide(
     gait.drive(rig, tree, state, action)
     for joint in range(len(tree)):
         state.joints[joint] += state.rates[joint] * layout.FRAME_S
-    effort = math.sqrt(state.pace[0] ** 2 + state.pace[1] ** 2 + state.pace[2] ** 2)
-    actual, pose = state.actual, state.pose
+    usual, stray, pose = state.expected, state.stray, state.pose
     for output in range(5):
-        actual[output] = state.expected[output] + effort * rig.scatter[output] * noise[2 + output]
-    senses.travel(pose, actual[0], actual[1], actual[2])
+        memory = layout.SWAY_MEMORY if output >= 3 else 0.0
+        fresh = math.sqrt(1 - memory**2) * state.upset * rig.scatter[output] * noise[2 + output]
+        stray[output] = memory * stray[output] + fresh
+    senses.travel(pose, usual[0] + stray[0], usual[1] + stray[1], usual[2] + stray[2])
     links = poses[len(poses) - len(tree) - 1 :]
-    kinematics.stand(tree, rig.paws, state.joints, actual[3], actual[4], pose[2], links)
+    kinematics.stand(tree, rig.paws, state.joints, usual[3] + stray[3], usual[4] + stray[4], pose[2], links)
     touches = _keep_out(rig, state, outlines, poses, links)
     for link in range(len(links)):
         links[link, 0, 3] += pose[0]

@@ -9,7 +9,7 @@ from chromagym.sim import state as layout
 from chromagym.world import kinematics
 
 TILT_NOISE_RAD = 0.002
-MISJUDGED_SD = (0.015, 0.025, 0.02, 0.02)
+MISJUDGED_SD = (0.015, 0.025, 0.015, 0.035)
 """How far carpets and robots are from the calibration: a share of each speed, and radians a metre."""
 
 _PLANTED_M = 0.002

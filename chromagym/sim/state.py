@@ -14,6 +14,8 @@ KNOTS = 11
 """The trot's response is tabulated at this many values of each of the three speeds."""
 TERMS = 11
 """Rows of that table in use at once: eight knots around the pace, and one for each speed's change."""
+SWAY_MEMORY = 0.7
+"""The share of an irregular roll or pitch that is left a frame later."""
 
 RIG = np.dtype(
     [
@@ -30,7 +32,7 @@ RIG = np.dtype(
         ("stroke_s", float, CYCLE),  # How far a paw is ahead of its footing, in seconds of the body's travel.
         ("lift_m", float, CYCLE),
         ("response", float, (CYCLE, KNOTS**3 + 3, 5)),
-        ("scatter", float, 5),  # The sd of what the response leaves unexplained, at full pace.
+        ("scatter", float, 5),  # The sd of what the response leaves unexplained, at an upset of 1.
     ]
 )
 
@@ -39,6 +41,7 @@ STATE = np.dtype(
         ("phase", np.int64),
         ("pace", float, 3),  # The gait's speeds as shares of the top ones. They follow the action.
         ("stepping", float),  # The share of their full lift that the paws have.
+        ("upset", float),  # How irregular the steps are: about 1 after a sharp change of pace, then fading.
         ("rows", np.int64, TERMS),
         ("weights", float, TERMS),
         (
@@ -46,7 +49,7 @@ STATE = np.dtype(
             float,
             5,
         ),  # The speeds, roll and pitch that the gait usually has at this pace and phase.
-        ("actual", float, 5),  # In `glide`, those with their scatter.
+        ("stray", float, 5),  # In `glide`, how far those are from the usual.
         ("targets", float, JOINTS),
         ("rates", float, JOINTS),
         ("joints", float, JOINTS),

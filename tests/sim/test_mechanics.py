@@ -63,7 +63,9 @@ def test_top_speeds_and_glide_matches_them(axis, least):
 @pytest.mark.parametrize("speeds", [(0.2, 0, 0), (-0.2, 0, 0), (0, -0.1, 0)])
 def test_body_action_asks_for_real_speeds_and_the_walk_is_straight(speeds):
     poses = hold(made("walk"), 150, *robot.body_action(*speeds))
-    assert (poses[-1] - poses[29]) / 4 == pytest.approx(speeds, abs=0.03)
+    forward, left, turn = (poses[-1] - poses[29]) / 4
+    assert (forward, left) == pytest.approx(speeds[:2], abs=0.02)
+    assert abs(turn) < (0.05 if speeds[1] else 0.015)
 
 
 def test_glide_bobs_like_walk():
@@ -131,7 +133,7 @@ def test_odometry_follows_a_trot_played_on_the_joints():
     for action in targets / spans:
         body.step(action)
     assert math.hypot(*body.pose[:2]) > 0.4
-    assert math.dist(body.odometry[:2], body.pose[:2]) < 0.1
+    assert math.dist(body.odometry[:2], body.pose[:2]) < 0.15
     assert abs(wrap(body.odometry[2] - body.pose.theta)) < 0.25
 
 
