@@ -12,7 +12,7 @@ from scipy.sparse.linalg import splu
 from chromagym.arrays import Floats, Ints
 from chromagym.sim import mechanics
 from chromagym.sim.state import CYCLE, FRAME_S, KNOTS, TERMS
-from chromagym.world import field, robot
+from chromagym.world import field, kinematics, robot
 from chromagym.world.scene import Pose, transform, wrap
 
 COMMANDS = 2500
@@ -22,7 +22,7 @@ ROWS = KNOTS**3 + 3
 
 
 def walk(rng: np.random.Generator) -> tuple[Ints, sparse.csr_array, Floats, Floats]:
-    """Frame by frame, a random walk's phase, weights on the table, upset, and speeds, roll and pitch."""
+    """Frame by frame, a random walk's phase, weights on the table, upset, and outputs."""
     body = mechanics.Mechanics([field.CARPET])
     body.reset(transform()[None], Pose(0, 0), rng)
     frames = []
@@ -35,7 +35,8 @@ def walk(rng: np.random.Generator) -> tuple[Ints, sparse.csr_array, Floats, Floa
             distance, bearing = before.relative(*body.pose[:2])
             turn = wrap(body.pose.theta - before.theta)
             moved = (distance * math.cos(bearing - turn / 2), distance * math.sin(bearing - turn / 2), turn)
-            output = (*np.divide(moved, FRAME_S), *robot.roll_pitch_yaw(body.poses[1])[:2])
+            hop = kinematics.clearance(body.poses[1:], robot.PAWS)
+            output = (*np.divide(moved, FRAME_S), *robot.roll_pitch_yaw(body.poses[1])[:2], hop)
             frames.append((*map(body.read, ("phase", "rows", "weights", "upset")), output))
     phases, rows, weights, upset, outputs = map(np.array, zip(*frames, strict=True))
     starts = np.arange(len(frames) + 1) * TERMS
@@ -49,7 +50,7 @@ def fit(phases: Ints, terms: sparse.csr_array, outputs: Floats) -> Floats:
     mirror = sparse.block_diag([sparse.eye_array(KNOTS**3).tocsr()[flipped], np.diag([1, -1, -1])])
     phases = np.concatenate([phases, (phases + CYCLE // 2) % CYCLE])
     terms = sparse.vstack([terms, terms @ mirror], format="csr")
-    outputs = np.concatenate([outputs, outputs * (1, -1, -1, -1, 1)])
+    outputs = np.concatenate([outputs, outputs * (1, -1, -1, -1, 1, 1)])
     bend = np.diff(np.eye(KNOTS), 2, axis=0)
     along = sparse.csr_array(bend.T @ bend)
     bending = sparse.block_diag([sparse.kronsum(sparse.kronsum(along, along), along), np.eye(3) * 1e-6])

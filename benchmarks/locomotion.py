@@ -12,7 +12,7 @@ from chromagym.world.camera import FRAME_RATE_HZ
 from chromagym.world.scene import Pose, on_ground, transform, wrap
 
 SEED = 10_000
-TOURS = 20
+TOURS = 40
 TEN_MINUTES = 600 * FRAME_RATE_HZ
 
 

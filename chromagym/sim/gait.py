@@ -152,7 +152,7 @@ def _expect(rig: Any, state: Any) -> None:
         state.rows[corner], state.weights[corner] = row, weight
     for axis in range(3):
         state.rows[8 + axis] = layout.KNOTS**3 + axis
-    for output in range(5):
+    for output in range(layout.OUTPUTS):
         total = 0.0
         for term in range(layout.TERMS):
             total += rig.response[state.phase, state.rows[term], output] * state.weights[term]

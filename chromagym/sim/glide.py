@@ -63,7 +63,7 @@ def _glide(
     for joint in range(len(tree)):
         state.joints[joint] += state.rates[joint] * layout.FRAME_S
     usual, stray, pose = state.expected, state.stray, state.pose
-    for output in range(5):
+    for output in range(layout.OUTPUTS):
         memory = layout.SWAY_MEMORY if output >= 3 else 0.0
         fresh = math.sqrt(1 - memory**2) * state.upset * rig.scatter[output] * noise[2 + output]
         stray[output] = memory * stray[output] + fresh
@@ -74,6 +74,7 @@ def _glide(
     for link in range(len(links)):
         links[link, 0, 3] += pose[0]
         links[link, 1, 3] += pose[1]
+        links[link, 2, 3] += usual[5] + stray[5]
     senses.reckon(state)
     senses.sense(rig, state, links, noise)
     return touches

@@ -116,7 +116,7 @@ class Mechanics:
         """Start a stretch from plain numbers, so that a copy can start from the very same ones."""
         self._world.resume(snapshot)
         self._stretch = _Stretch(seed, snapshot, self.poses.copy(), self._state.copy(), [])
-        self._noise = list(np.random.default_rng(seed).standard_normal((_STRETCH_FRAMES, 7)))
+        self._noise = list(np.random.default_rng(seed).standard_normal((_STRETCH_FRAMES, 2 + layout.OUTPUTS)))
 
     def _record(self, index: int | None, values: Floats) -> None:
         if self._stretch is None:

@@ -14,8 +14,10 @@ KNOTS = 11
 """The trot's response is tabulated at this many values of each of the three speeds."""
 TERMS = 11
 """Rows of that table in use at once: eight knots around the pace, and one for each speed's change."""
+OUTPUTS = 6
+"""Its columns: the three speeds, roll, pitch, and the height of the lowest paw's underside."""
 SWAY_MEMORY = 0.7
-"""The share of an irregular roll or pitch that is left a frame later."""
+"""The share of an irregular roll, pitch or hop that is left a frame later."""
 
 RIG = np.dtype(
     [
@@ -31,8 +33,8 @@ RIG = np.dtype(
         ("stride", float, 3),  # Paw speed that gives a unit of body speed, for each of the three speeds.
         ("stroke_s", float, CYCLE),  # How far a paw is ahead of its footing, in seconds of the body's travel.
         ("lift_m", float, CYCLE),
-        ("response", float, (CYCLE, KNOTS**3 + 3, 5)),
-        ("scatter", float, 5),  # The sd of what the response leaves unexplained, at an upset of 1.
+        ("response", float, (CYCLE, KNOTS**3 + 3, OUTPUTS)),
+        ("scatter", float, OUTPUTS),  # The sd of what the response leaves unexplained, at an upset of 1.
     ]
 )
 
@@ -48,8 +50,8 @@ STATE = np.dtype(
             "expected",
             float,
             5,
-        ),  # The speeds, roll and pitch that the gait usually has at this pace and phase.
-        ("stray", float, 5),  # In `glide`, how far those are from the usual.
+        ),  # The response at this pace and phase.
+        ("stray", float, OUTPUTS),  # In `glide`, how far the body is from that.
         ("targets", float, JOINTS),
         ("rates", float, JOINTS),
         ("joints", float, JOINTS),

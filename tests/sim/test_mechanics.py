@@ -74,7 +74,7 @@ def test_glide_bobs_like_walk():
 
     walk, glide = (hold(made(kind, start=(-2, 0, 0)), 300, 1, read=sway)[60:].std(axis=0) for kind in TROTS)
     assert walk[0] > 0.0005
-    assert glide == pytest.approx(walk, rel=0.15)
+    assert glide == pytest.approx(walk, rel=0.1)
 
 
 @pytest.mark.parametrize("locomotion", LOCOMOTIONS)
