@@ -11,11 +11,12 @@ from chromagym.agents import motion
 from chromagym.agents.base import Event
 from chromagym.agents.behaviors import Search
 from chromagym.agents.detection import GREEN, ORANGE, WHITE, Frame, as_ball
+from chromagym.agents.localization import spot
 from chromagym.agents.motion import Action
 from chromagym.agents.projection import SAME_COLOR, is_near, locate
 from chromagym.agents.samples import Batch, Samples
-from chromagym.agents.senses import Palette, View
-from chromagym.agents.viewpoints import Lesson, Place, Planner, Sight, Visit, sights
+from chromagym.agents.senses import Palette, Place, View
+from chromagym.agents.viewpoints import Lesson, Planner, Sight, Visit, sights
 from chromagym.arrays import Singles
 from chromagym.vision import OTHER, ColorMap, Histogram, find_blobs
 from chromagym.world import field
@@ -28,6 +29,7 @@ _SCAN_RAD_S = 1.3
 _SAMPLE_EVERY_S = 0.19
 _SURVEY_EVERY_S = 0.6
 _LEAST_SIGHTINGS = 3
+_AGREEING = 0.2  # How far apart in appearance two frames may find one colour.
 _SLACK_RAD = 0.6  # How far an object may lie from its projection, while the pose rests on odometry.
 _LOCALIZED_SLACK_RAD = 0.1
 
@@ -93,7 +95,7 @@ class Hunt:
         frame = Frame(seen.image, self._familiar.segment(seen.image), seen.pinhole, seen.camera)
         for blob in find_blobs(frame.labels, (OTHER,), min_area=6, most=12):
             if ball := as_ball(frame, blob):
-                place = motion.spot(view.pose, ball.range_m, ball.bearing_rad)
+                place = spot(view.pose, ball.range_m, ball.bearing_rad)
                 agreeing = [old for old in self._candidates if math.dist(old, place) < 0.15 * ball.range_m]
                 self._candidates.append(place)
                 if len(agreeing) >= _LEAST_SIGHTINGS - 1 and self._is_plausible(place):
@@ -112,7 +114,7 @@ Activity = Glance | Scan | Hunt | Visit
 
 
 class Learning:
-    """Scan for green and white, visit an object for each other colour, and scan again once localised.
+    """Glance around for green and white, visit an object for each other colour, and scan again once localised.
 
     `act` returns None when that is done. `palette` is always the best so far.
     """
@@ -173,6 +175,7 @@ class Learning:
             sighting = self._find(view, sight, color, _SLACK_RAD)
             if sighting and self._could_be(sighting, sight):
                 self._sightings.append(sighting)
+                activity.found_at = spot(view.pose, sighting.range_m, sighting.bearing_rad)
         elif self._is_closing:
             for sight in known:
                 if sighting := self._find(view, sight, sight.colors[0], _LOCALIZED_SLACK_RAD):
@@ -223,8 +226,10 @@ class Learning:
         label = COLORS.index(lesson.color)
         sightings, self._sightings = self._sightings, []
         looks = np.array([sighting.looks[label] for sighting in sightings]).reshape(-1, 3)
-        agreeing = max((is_near(looks, look, 0.2) for look in looks), key=np.count_nonzero, default=[])
-        if np.count_nonzero(agreeing) >= _LEAST_SIGHTINGS:
+        agreeing: list[bool] = max(
+            (is_near(looks, look, _AGREEING).tolist() for look in looks), key=sum, default=[]
+        )
+        if sum(agreeing) >= _LEAST_SIGHTINGS:
             for sighting in itertools.compress(sightings, agreeing):
                 self._keep(sighting, is_verified=True)
                 if label != ORANGE or self._ball == self._briefing.ball:

@@ -28,6 +28,12 @@ def compose(pose: Pose, step: Pose) -> Pose:
     return Pose(x, y, wrap(pose.theta + step.theta))
 
 
+def spot(pose: Pose, range_m: float, bearing_rad: float) -> tuple[float, float]:
+    """The point at that range and bearing: the inverse of `Pose.relative`."""
+    direction = pose.theta + bearing_rad
+    return pose.x + range_m * math.cos(direction), pose.y + range_m * math.sin(direction)
+
+
 def between(start: Pose, end: Pose) -> Pose:
     """The step that `compose` takes from `start` to `end`."""
     range_m, bearing_rad = start.relative(end.x, end.y)

@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-from chromagym.agents.senses import View
+from chromagym.agents.localization import spot
+from chromagym.agents.senses import Place, View
 from chromagym.world import robot
 from chromagym.world.briefing import SoccerBriefing
 from chromagym.world.scene import Point, Pose, wrap
@@ -32,7 +33,7 @@ class Obstacle(NamedTuple):
     radius_m: float
 
 
-def obstacles(briefing: SoccerBriefing, ball: tuple[float, float] | None = None) -> list[Obstacle]:
+def obstacles(briefing: SoccerBriefing, ball: Place | None = None) -> list[Obstacle]:
     """The standing robots, and the ball if it is given."""
     robots = [Obstacle(pose.x, pose.y, ROBOT_BERTH_M) for _, pose in briefing.robots]
     return [*robots, Obstacle(*ball, BALL_BERTH_M)] if ball else robots
@@ -55,12 +56,6 @@ def clear_bearing(pose: Pose, range_m: float, bearing_rad: float, avoid: Sequenc
     ]
     # Preferring straight on keeps it from dithering between the two sides.
     return min(ways, key=lambda way: abs(wrap(way - bearing_rad)) + 0.5 * abs(way), default=bearing_rad)
-
-
-def spot(pose: Pose, range_m: float, bearing_rad: float) -> tuple[float, float]:
-    """The point at that range and bearing."""
-    direction = pose.theta + bearing_rad
-    return pose.x + range_m * math.cos(direction), pose.y + range_m * math.sin(direction)
 
 
 def turn(rate_rad_s: float) -> Triple:
@@ -101,9 +96,9 @@ def look(pan_rad: float, pitch_rad: float) -> Triple:
     return robot.head_action(pitch_rad - nod_rad, pan_rad, nod_rad)
 
 
-def direction_to(view: View, pose: Pose, point: Point) -> tuple[float, float]:
-    """The pan and pitch that centre a point, when the robot is at `pose`."""
-    range_m, bearing_rad = pose.relative(point[0], point[1])
+def direction_to(view: View, point: Point) -> tuple[float, float]:
+    """The pan and pitch that centre a point on the field."""
+    range_m, bearing_rad = view.pose.relative(point[0], point[1])
     x, y, z = view.frame.camera[:, 3].tolist()
     ahead, left = range_m * math.cos(bearing_rad) - x, range_m * math.sin(bearing_rad) - y
     return math.atan2(left, ahead), math.atan2(point[2] - z, math.hypot(ahead, left))

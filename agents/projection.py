@@ -21,7 +21,7 @@ SAME_COLOR = 0.3
 _LEAST_FIT = 0.6
 _LEAST_AREA_PX = 12
 _PROBES = 48
-_SCALES = 1.13 ** np.arange(-3, 4)
+_SCALES = np.geomspace(0.7, 1 / 0.7, 7, dtype=np.float64)
 _BRIGHTNESS_WEIGHT = 0.4
 _APPEARANCE = (np.eye(3) - (1 - _BRIGHTNESS_WEIGHT) / 3).astype(np.float32)
 _LOG_LEVEL = np.log(np.arange(256) + 30).astype(np.float32)  # The offset tames the noise of dark pixels.
@@ -103,7 +103,7 @@ def locate(view: View, sight: Sight, color: str, slack_rad: float) -> Located | 
 def _silhouette(view: View, sight: Sight, slack_rad: float) -> tuple[Bytes, Ints] | None:
     """The object's labels as the pose predicts them, on a canvas with that top left corner in the image."""
     pinhole, camera = view.frame.pinhole, view.camera_on_field
-    placed = on_ground(sight.pose, field.BALL_RADIUS_M if sight.body is field.BALL else 0.0)
+    placed = on_ground(sight.pose, field.BALL_RADIUS_M if sight.body.name == field.BALL.name else 0.0)
     ahead_m, left_m, _ = (placed[:, 3] - camera[:, 3]) @ camera[:, :3]
     if abs(math.atan2(left_m, ahead_m)) > pinhole.horizontal_fov_rad / 2 + min(slack_rad, 0.15):
         return None

@@ -75,11 +75,10 @@ class Samples:
         is_free = np.ones(len(rows), bool)
         for sight in sights:
             away_m = math.hypot(sight.pose.x - x0, sight.pose.y - y0)
-            size_m = 0.55 if sight.within_rad < math.pi else 0.2
             toward = (east * (sight.pose.x - x0) + north * (sight.pose.y - y0)) / (level * away_m)
             is_free &= (
-                (toward < math.cos(min(math.atan2(size_m, away_m) + 0.15, math.pi)))
-                | (range_m < away_m - size_m - 0.1)
+                (toward < math.cos(min(math.atan2(sight.radius_m, away_m) + 0.15, math.pi)))
+                | (range_m < away_m - sight.radius_m - 0.1)
                 | (z0 + up / level * away_m > 0.55)
             )
         beyond_m = np.maximum(np.abs(x) - field.CARPET_HALF_M[0], np.abs(y) - field.CARPET_HALF_M[1])
@@ -131,7 +130,7 @@ class Samples:
         one, other = self._rng.choice(np.concatenate(usual), (2, 3 * _PIXELS_A_MODEL)).astype(float)
         share, shade = self._rng.random((2, len(one), 1))
         mixed = np.sqrt(share * one**2 + (1 - share) * other**2) * (0.5 + 0.7 * shade)
-        return np.minimum(mixed, 255).astype(np.uint8)
+        return np.asarray(np.minimum(mixed, 255), np.uint8)
 
     def _batch(self, view: View, columns: Ints, rows: Ints, surfaces: Ints) -> Batch:
         pixels = Vignette().undo(view.raw_image[None, rows, columns], self._color_space)[0]

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from chromagym.agents.base import Detection, Knowledge, Observation
 from chromagym.agents.detection import Frame, detect
-from chromagym.agents.localization import Localizer
+from chromagym.agents.localization import Localizer, spot
 from chromagym.arrays import Bytes, Floats
 from chromagym.checks import InputError
 from chromagym.vision import OTHER, ColorMap, Vignette
@@ -17,6 +17,9 @@ from chromagym.world.briefing import SoccerBriefing
 from chromagym.world.materials import COLORS
 from chromagym.world.scene import Pose, on_ground
 
+Place: TypeAlias = tuple[float, float]
+
+_FORGET_AFTER_S, _TRUST_BALL_S = 1.0, 5.0
 _SIGHTING_EVERY_S = 0.09  # Frames closer together than this share their errors.
 
 
@@ -66,9 +69,18 @@ class View:
     odometry: Pose
     localizer: Localizer
 
+    ball: Place | None
+    """Where the ball was last seen, moved along with every correction of the pose."""
+    ball_age_s: float
+
     @property
-    def ball(self) -> Detection | None:
-        return next((seen for seen in self.detections if seen.name == field.BALL.name), None)
+    def recent_ball(self) -> Place | None:
+        """`ball`, until odometry has had time to drift."""
+        return self.ball if self.ball_age_s < _TRUST_BALL_S else None
+
+    @property
+    def sees_ball(self) -> bool:
+        return self.ball_age_s <= _FORGET_AFTER_S
 
     @property
     def camera_on_field(self) -> Floats:
@@ -81,7 +93,8 @@ class Senses:
     def __init__(self, briefing: SoccerBriefing, rng: np.random.Generator) -> None:
         self._briefing, self._rng = briefing, rng
         self._steps = 0
-        self._sighted_s = -math.inf
+        self._sighted_s = self._ball_seen_s = -math.inf
+        self._ball: Place | None = None  # In odometry's frame, which never jumps.
         self._localizer: Localizer | None = None
 
     def view(self, observation: Observation, palette: Palette) -> View:
@@ -100,7 +113,11 @@ class Senses:
         ):
             self._localizer.see(detections)
             self._sighted_s = time_s
+        for seen in detections:
+            if seen.name == field.BALL.name:
+                self._ball, self._ball_seen_s = spot(odometry, seen.range_m, seen.bearing_rad), time_s
+        pose = self._localizer.pose
+        ball = spot(pose, *odometry.relative(*self._ball)) if self._ball else None
         self._steps += 1
-        return View(
-            time_s, observation["image"], frame, detections, self._localizer.pose, odometry, self._localizer
-        )
+        raw, age_s = observation["image"], time_s - self._ball_seen_s
+        return View(time_s, raw, frame, detections, pose, odometry, self._localizer, ball, age_s)

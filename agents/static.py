@@ -1,12 +1,12 @@
 """The agent that learns its colours once and never adapts."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from chromagym.agents.base import Event, Knowledge, Observation, Percept, Policy
-from chromagym.agents.behaviors import BallMemory, Behavior, FindBall, GoToPose, Tour
+from chromagym.agents.behaviors import Behavior, FindBall, GoToPose, Tour
 from chromagym.agents.learning import Learning
 from chromagym.agents.senses import Palette, Senses, View
 from chromagym.agents.viewpoints import Planner, colors_on_show, nearest_lesson
@@ -15,6 +15,12 @@ from chromagym.checks import InputError
 from chromagym.vision.images import checked_image, describe
 from chromagym.world.briefing import SoccerBriefing
 from chromagym.world.scene import Pose
+
+_BEHAVIORS: dict[str, Callable[[SoccerBriefing], Behavior]] = {
+    "find-ball": FindBall,
+    "go-to-pose": GoToPose,
+    "color-learning": Tour,
+}
 
 
 class StaticAgent(Policy):
@@ -41,12 +47,8 @@ class StaticAgent(Policy):
         self._senses = Senses(briefing, senses_rng)
         self.palette = self._known
         self._events: list[Event] = []
-        self._ball, self._sees_ball = BallMemory(), False
-        self._behavior: Behavior = (
-            Tour(briefing)
-            if briefing.task == "color-learning"
-            else (FindBall if briefing.task == "find-ball" else GoToPose)(briefing, self._ball)
-        )
+        self._sees_ball = False
+        self._behavior = _BEHAVIORS[briefing.task](briefing)
         blank = np.zeros((briefing.camera.height, briefing.camera.width), np.uint8)
         self.percept = Percept(blank, (), Pose(0, 0), ())
         self._learning: Learning | None = None
@@ -99,11 +101,9 @@ class StaticAgent(Policy):
             self._behavior.skip()
 
     def _watch_ball(self, view: View) -> None:
-        self._ball.update(view)
-        if self._ball.is_fresh(view) != self._sees_ball:
-            self._sees_ball = not self._sees_ball
-            if self.briefing.task == "find-ball":
-                self._events.append(Event(view.time_s, "ball-found" if self._sees_ball else "ball-lost"))
+        if view.sees_ball != self._sees_ball and self.briefing.task == "find-ball":
+            self._events.append(Event(view.time_s, "ball-found" if view.sees_ball else "ball-lost"))
+        self._sees_ball = view.sees_ball
 
     def _check(self, observation: Observation) -> None:
         super()._check(observation)

@@ -5,16 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from chromagym.agents import motion
+from chromagym.agents.localization import spot
 from chromagym.agents.motion import STAND, Action, Obstacle
-from chromagym.agents.senses import View
+from chromagym.agents.senses import Place, View
 from chromagym.world import field, robot
 from chromagym.world.briefing import SoccerBriefing
 from chromagym.world.materials import COLORS
 from chromagym.world.scene import Body, Pose, wrap
 
-Place: TypeAlias = tuple[float, float]
-
-_SETTLE_S, _STILL_S, _SWEEP_S = 0.4, 1.3, 2.4
+_SETTLE_S, _SWEEP_S, _STILL_S = 0.3, 2.4, 1.2
 _GIVE_UP_S = 35.0
 _DIRECTIONS = 16
 
@@ -29,6 +28,8 @@ class Sight(NamedTuple):
     """Of the middle of its colours."""
     distance_m: float
     """From where it looks large, yet leaves room to sweep the head."""
+    radius_m: float = 0.2
+    """Of a circle about its origin that holds it."""
     within_rad: float = math.pi
     """How far off its own heading its colours show well."""
 
@@ -51,7 +52,7 @@ def sights(briefing: SoccerBriefing, ball: Place | None) -> list[Sight]:
     """The targets, the standing robots, and the ball if its place is given."""
     bands_m = field.BEACON_BASE_M + field.BEACON_BAND_M
     found = [
-        Sight(target.body, target.pose, target.colors, field.GOAL_HEIGHT_M / 2, 1.6, 0.45)
+        Sight(target.body, target.pose, target.colors, field.GOAL_HEIGHT_M / 2, 1.6, 0.55, 0.45)
         if target.is_goal
         else Sight(target.body, target.pose, target.colors, bands_m, 0.9)
         for target in briefing.targets
@@ -100,7 +101,7 @@ def _viewpoints(sight: Sight) -> Iterator[Pose]:
     """Poses inside the lines that face the sight."""
     for index in range(_DIRECTIONS):
         around_rad = wrap(index * math.tau / _DIRECTIONS)
-        x, y = motion.spot(sight.pose, sight.distance_m, around_rad)
+        x, y = spot(sight.pose, sight.distance_m, around_rad)
         if (
             abs(around_rad) <= sight.within_rad
             and abs(x) < field.LINES_HALF_M[0] - 0.2
@@ -123,36 +124,39 @@ def _obstructions(lesson: Lesson, avoid: Sequence[Obstacle]) -> int:
 
 
 class Visit:
-    """Walk to a lesson's viewpoint, then stand and move the head so that the sight wanders over the image."""
+    """Walk to a lesson's viewpoint, move the head so that the sight circles the image, then hold it still."""
 
     def __init__(self, briefing: SoccerBriefing, lesson: Lesson, ball: Place | None) -> None:
         self.lesson = lesson
-        self._briefing, self._avoid = briefing, motion.obstacles(briefing, ball)
-        self._walked_s = self._looked_s = 0.0
+        self._briefing, self._ball = briefing, ball
+        self._walked_s = self._stood_s = 0.0
         self._aim = (0.0, 0.0)
+        self.found_at: Place | None = None
+        """Where the sight turned out to be, if the caller finds out."""
 
     @property
     def is_looking(self) -> bool:
-        return self._looked_s > _SETTLE_S
+        return _SETTLE_S < self._stood_s <= _SETTLE_S + _SWEEP_S
 
     @property
     def is_over(self) -> bool:
-        return self._looked_s > _STILL_S + _SWEEP_S
+        return self._stood_s > _SETTLE_S + _SWEEP_S + _STILL_S
 
     def act(self, view: View) -> Action:
-        sight, viewpoint, step_s = self.lesson.sight, self.lesson.viewpoint, self._briefing.step_s
+        _, sight, viewpoint = self.lesson
+        camera, step_s = self._briefing.camera, self._briefing.step_s
         if not (
-            self._looked_s or self._walked_s > _GIVE_UP_S or motion.is_at(view.pose, viewpoint, 0.12, 0.25)
+            self._stood_s or self._walked_s > _GIVE_UP_S or motion.is_at(view.pose, viewpoint, 0.12, 0.25)
         ):
             self._walked_s += step_s
-            return motion.walk_to(view.pose, viewpoint, self._avoid, step_s) + motion.look_around(view.time_s)
-        if not self.is_looking:  # From then on the aim is held, or the pose's jitter would shake the picture.
-            self._aim = motion.direction_to(view, view.pose, (*sight.pose[:2], sight.height_m))
-        self._looked_s += step_s
-        pan_rad, pitch_rad = self._aim
-        camera = self._briefing.camera
-        swept = max(self._looked_s - _STILL_S, 0) / _SWEEP_S
-        swing_rad, phase = 0.33 * camera.horizontal_fov_rad * math.sqrt(swept), math.tau * swept
-        pan_rad += swing_rad * math.sin(phase)
-        pitch_rad += swing_rad * math.cos(phase) * min(camera.height / camera.width, 1)
-        return STAND + motion.look(pan_rad, pitch_rad)
+            avoid = motion.obstacles(self._briefing, view.recent_ball or self._ball)
+            return motion.walk_to(view.pose, viewpoint, avoid, step_s) + motion.look_around(view.time_s)
+        self._stood_s += step_s
+        swept = max(self._stood_s - _SETTLE_S, 0) / _SWEEP_S
+        if swept > 1:  # The aim is held, or the pose's jitter would shake the picture.
+            return STAND + motion.look(*self._aim)
+        self._aim = motion.direction_to(view, (*(self.found_at or sight.pose[:2]), sight.height_m))
+        swing_rad = 0.33 * camera.horizontal_fov_rad * math.sqrt(swept)
+        pan_rad = swing_rad * math.sin(math.tau * swept)
+        pitch_rad = swing_rad * math.cos(math.tau * swept) * min(camera.height / camera.width, 1)
+        return STAND + motion.look(self._aim[0] + pan_rad, self._aim[1] + pitch_rad)

@@ -69,7 +69,7 @@ def outline(image: Bytes, labels: Bytes, blob: Blob) -> Floats:
     if labels.shape != (height, width) or not is_inside:
         raise InputError(f"The image {image.shape}, the labels {labels.shape} and {blob} do not match")
     points = np.empty((4 * _SCAN_LINES, 3))
-    return points[: _trace(image, labels, blob.label, *blob[_LEFT:], points)]
+    return points[: _trace(image, labels, blob.label, blob.left, blob.top, blob.right, blob.bottom, points)]
 
 
 @functools.lru_cache(maxsize=16)

@@ -42,7 +42,7 @@ class Gaussian:
         a, b, c = np.ix_(*(_centers(CELLS) - mean for mean in self.mean.tolist()))
         squared = (aa * a * a + 2 * ab * a * b + bb * b * b) + (2 * ac * a + 2 * bc * b + cc * c) * c
         inside = squared < _GAUSSIAN_REACH**2
-        density = np.zeros_like(squared)
+        density = np.zeros(squared.shape, np.float32)
         density[inside] = np.exp(-squared[inside] / 2) / math.sqrt(math.tau**3 * np.linalg.det(covariance))
         return density
 

@@ -16,6 +16,7 @@ _DECODERS = {
     "ycbcr": np.column_stack([np.eye(3), -CHROMA_ZERO]).astype(np.float32),
 }
 _MOST_LOSS = 0.8
+_CLIPPED = 240  # A surface that saturates the sensor looks evener than it is.
 _RIDGE = 30.0  # Squared levels. Without surfaces that differ in a channel, its loss stays near zero.
 
 
@@ -40,6 +41,7 @@ class Vignette:
         offset = radii_squared - mean_radius[surface]
         leverage = np.bincount(surface, offset**2) + 1e-9
         weights = np.sqrt(leverage)  # Shading, not noise, is the main error: more pixels help less.
+        weights *= np.where(np.bincount(surface, pixels.max(axis=1) > _CLIPPED) > 0.02 * counts, 1e-3, 1)
         weights /= weights.sum()
         losses, tints = [], []
         for channel, values in enumerate(TO_YCBCR @ pixels.T):
