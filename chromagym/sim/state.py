@@ -49,7 +49,7 @@ STATE = np.dtype(
         (
             "expected",
             float,
-            5,
+            OUTPUTS,
         ),  # The response at this pace and phase.
         ("stray", float, OUTPUTS),  # In `glide`, how far the body is from that.
         ("targets", float, JOINTS),
