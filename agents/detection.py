@@ -206,7 +206,8 @@ def _goal(frame: Frame, blob: Blob, goal: Target, pose: Pose) -> Detection | Non
     left, right = wrap(sides.left - inward_rad), wrap(sides.right - inward_rad)
     if not -1.2 < right < left < 1.2:
         return None
-    ahead_m = field.GOAL_WIDTH_M / (math.tan(left) - math.tan(right))
+    width_m = field.GOAL_WIDTH_M / 2 + goal.half_width_m  # The ends of the coloured boards show too.
+    ahead_m = width_m / (math.tan(left) - math.tan(right))
     slant_rad = math.atan((math.tan(left) + math.tan(right)) / 2)
     distance_m = ahead_m / math.cos(slant_rad)
     # The middle of the blob is the back wall or, from the side, the far wall.

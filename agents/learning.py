@@ -114,7 +114,7 @@ Activity = Glance | Scan | Hunt | Visit
 
 
 class Learning:
-    """Glance around for green and white, visit an object for each other colour, and scan again once localised.
+    """Glance around for green and white, visit an object for each other colour, then turn once for more.
 
     `act` returns None when that is done. `palette` is always the best so far.
     """

@@ -1,5 +1,6 @@
 """Where to go to learn the next colour, and getting there."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
@@ -92,16 +93,17 @@ def nearest_lesson(
             for miss in missed
             if miss.sight.pose == lesson.sight.pose
         )
-        return math.dist(pose[:2], place) + misses + 8 * _obstructions(lesson, avoid)
+        off_range_m = abs(math.dist(place, lesson.sight.pose[:2]) - lesson.sight.distance_m)
+        return math.dist(pose[:2], place) + 3 * off_range_m + misses + 8 * _obstructions(lesson, avoid)
 
     return min(lessons, key=cost_m, default=None)
 
 
 def _viewpoints(sight: Sight) -> Iterator[Pose]:
     """Poses inside the lines that face the sight."""
-    for index in range(_DIRECTIONS):
+    for index, scale in itertools.product(range(_DIRECTIONS), (1, 0.8, 1.25)):
         around_rad = wrap(index * math.tau / _DIRECTIONS)
-        x, y = spot(sight.pose, sight.distance_m, around_rad)
+        x, y = spot(sight.pose, scale * sight.distance_m, around_rad)
         if (
             abs(around_rad) <= sight.within_rad
             and abs(x) < field.LINES_HALF_M[0] - 0.2
@@ -116,7 +118,11 @@ def _obstructions(lesson: Lesson, avoid: Sequence[Obstacle]) -> int:
     for x, y, radius_m in avoid:
         if (x, y) != lesson.sight.pose[:2]:
             range_m, bearing_rad = lesson.viewpoint.relative(x, y)
-            is_between = 0 < range_m * math.cos(bearing_rad) < lesson.sight.distance_m + 0.1
+            is_between = (
+                0
+                < range_m * math.cos(bearing_rad)
+                < math.dist(lesson.viewpoint[:2], lesson.sight.pose[:2]) + 0.1
+            )
             count += range_m < radius_m + 0.05 or (
                 is_between and range_m * abs(math.sin(bearing_rad)) < 0.8 * radius_m
             )
