@@ -15,7 +15,7 @@ from chromagym.sim.state import CYCLE, FRAME_S, KNOTS, TERMS
 from chromagym.world import field, kinematics, robot
 from chromagym.world.scene import Pose, transform, wrap
 
-COMMANDS = 2500
+COMMANDS = 2000
 STIFFNESS = 0.05
 """How much the fit resists bending between knots, which also fills in paces that never occur."""
 ROWS = KNOTS**3 + 3
@@ -29,7 +29,12 @@ def walk(rng: np.random.Generator) -> tuple[Ints, sparse.csr_array, Floats, Floa
     for _ in range(COMMANDS):
         action = np.clip(rng.uniform(-1.3, 1.3, 6), -1, 1) * (rng.random(6) < (0.8, 0.5, 0.6, 0.1, 0.2, 0.2))
         action[1:3] *= rng.choice((0.3, 1, 1))
-        for _ in range(rng.integers(20, 90)):
+        fading, frame_count = np.ones(6), rng.integers(20, 90)
+        if rng.random() < 0.25:  # Heading for a far point: sidestep and turn die away at full speed.
+            action = np.array([1, rng.uniform(-1, 1), rng.normal(0, 0.1), 0, 0, 0])
+            fading[1:3], frame_count = rng.uniform(0.96, 1), 2 * frame_count
+        for _ in range(frame_count):
+            action *= fading
             before = body.pose
             body.step(action)
             distance, bearing = before.relative(*body.pose[:2])
@@ -70,7 +75,7 @@ def main() -> None:
     for phase in range(CYCLE):
         residuals[phases == phase] -= terms[phases == phase] @ response[phase]
     # Slip matters by what it adds up to.
-    slip = np.add.reduceat(residuals[:, :3], np.arange(0, len(residuals), 8 * CYCLE))
+    slip = np.add.reduceat(residuals[:, :3], np.arange(0, len(residuals), 30 * CYCLE))
     sway = residuals[:, 3:]
     scatter = np.sqrt(np.concatenate([(slip**2).sum(axis=0), (sway**2).sum(axis=0)]) / (upset**2).sum())
     np.savez_compressed(mechanics.RESPONSE, response=response.astype(np.float16), scatter=scatter)

@@ -11,7 +11,12 @@ from chromagym.sim import state as layout
 from chromagym.world import kinematics, robot
 from chromagym.world.scene import Body, wrap
 
+MISJUDGED_SD = (*senses.MISJUDGED_SD[:3], 0.08)
+"""Near top speed the walk can hold a veer that no table predicts. Here odometry's own veer stands in."""
+
 _NEAR_M = 0.06
+_BOX_KG = 0.2
+"""Light, so that a ball trapped at a wall stops the box instead of being pressed through."""
 _YIELD_M = 0.02
 """The ball only holds the robot up once it is this far inside the outline: until then it is pushed."""
 
@@ -26,7 +31,9 @@ class Glider:
         self._outlines = obstacles.outlines(solids)
         self._pose: Floats = state["pose"][0]
         self._height_m = robot.links_over_ground(robot.STANCE)[0, 2, 3]
-        self.body_id = world.add(Body("skirt", (robot.HULLS["skirt"],), 1.65), physics.MOVER, physics.LOOSE)
+        self.body_id = world.add(
+            Body("skirt", (robot.HULLS["skirt"],), _BOX_KG), physics.MOVER, physics.LOOSE
+        )
         world.client.changeDynamics(self.body_id, -1, lateralFriction=0.0)
 
     def reset(self) -> None:

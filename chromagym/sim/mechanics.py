@@ -11,10 +11,9 @@ from chromagym import assets
 from chromagym.arrays import Floats, Ints, Records, Singles
 from chromagym.checks import InputError, one_of
 from chromagym.jit import pixel_kernel
-from chromagym.sim import gait, obstacles, physics, senses
+from chromagym.sim import gait, glide, obstacles, physics, senses
 from chromagym.sim import state as layout
 from chromagym.sim.drawing import Drawing
-from chromagym.sim.glide import Glider
 from chromagym.sim.walk import Walker
 from chromagym.world import kinematics, robot
 from chromagym.world.scene import Body, Pose, wrap
@@ -71,7 +70,9 @@ class Mechanics:
         self._world = physics.World(solids, self.poses[: self._given])
         parts = (self._world, self._rig, self._state, self.poses)
         self._mover = (
-            Glider(*parts, solids) if locomotion == "glide" else Walker(*parts, trots=locomotion == "walk")
+            glide.Glider(*parts, solids)
+            if locomotion == "glide"
+            else Walker(*parts, trots=locomotion == "walk")
         )
 
     def reset(self, placements: Floats, start: Pose, rng: np.random.Generator) -> None:
@@ -80,7 +81,9 @@ class Mechanics:
         self._state[:] = layout.blank(layout.STATE)
         self._state["joints"] = self._rig["stance"]
         self._state["pose"] = self._state["odometry"] = (start.x, start.y, wrap(start.theta))
-        self._state["misjudged"] = rng.normal(0, senses.MISJUDGED_SD)
+        self._state["misjudged"] = rng.normal(
+            0, (glide if self.locomotion == "glide" else senses).MISJUDGED_SD
+        )
         _stand(self._rig, robot.TREE, self._state, self._links, rng.standard_normal(2))
         self._mover.reset()
         self._begin(int(rng.integers(2**62)), self._world.snapshot([self._mover.body_id]))

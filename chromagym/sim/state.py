@@ -46,11 +46,7 @@ STATE = np.dtype(
         ("upset", float),  # How irregular the steps are: about 1 after a sharp change of pace, then fading.
         ("rows", np.int64, TERMS),
         ("weights", float, TERMS),
-        (
-            "expected",
-            float,
-            OUTPUTS,
-        ),  # The response at this pace and phase.
+        ("expected", float, OUTPUTS),  # The response at this pace and phase.
         ("stray", float, OUTPUTS),  # In `glide`, how far the body is from that.
         ("targets", float, JOINTS),
         ("rates", float, JOINTS),
