@@ -2,7 +2,6 @@
 
 import functools
 import math
-import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from chromagym.agents.base import Detection
+from chromagym.agents.outlines import fit_cone, median_angles
 from chromagym.arrays import Bytes, Floats
 from chromagym.vision import Blob, find_blobs, outline
-from chromagym.vision.blobs import BOTTOM, LEFT, RIGHT, TOP
 from chromagym.world import field
 from chromagym.world.camera import Pinhole
 from chromagym.world.field import Target
@@ -40,16 +39,13 @@ class Frame:
     """The camera's transform over the ground, from `robot.camera_over_ground`."""
 
     @functools.cached_property
-    def _to_ground(self) -> Floats:
-        return np.asarray(self.camera[:, :3] @ self.pinhole.rays).T
-
-    def rays(self, points: Floats) -> Floats:
-        """Directions in the ground frame of (n, 2) columns and rows."""
-        return np.asarray(points @ self._to_ground[:2] + self._to_ground[2])
+    def to_ground(self) -> Floats:
+        """Takes (column, row, 1) to that pixel's ray over the ground."""
+        return np.asarray(self.camera[:, :3] @ self.pinhole.rays)
 
     def depression(self, blob: Blob, row: float) -> float:
         """How many pixels under the horizon a row is, at the middle of a blob. Cheap, for first tests."""
-        across, down, base = self._to_ground[:, 2].tolist()
+        across, down, base = self.to_ground[2].tolist()
         return float((across * (blob.left + blob.right - 1) / 2 + base) / down + row)
 
     def detection(self, name: str, distance_m: float, azimuth_rad: float, blob: Blob) -> Detection:
@@ -102,16 +98,12 @@ def as_ball(frame: Frame, blob: Blob) -> Detection | None:
     sides = set(points[:, 0].tolist())
     if len(sides) < 2 or len(points) < 5:
         return None
-    rays = frame.rays(points[:, 1:])
-    rays /= np.sqrt((rays * rays).sum(axis=1, keepdims=True))
-    # Rays that graze a sphere lie on a cone, so their tips lie in a plane: rays @ axis = 1.
-    axis = np.linalg.solve(rays.T @ rays + 1e-12 * np.eye(3), rays.sum(axis=0))
-    x, y, z = axis.tolist()
+    x, y, z, missed = fit_cone(points, frame.to_ground)
     secant = math.hypot(x, y, z)
-    sine = math.sqrt(max(1 - secant**-2, 1e-12))
-    misses = rays @ axis - 1
-    radius_px = sine * frame.pinhole.focal_px
-    roughness_px = math.sqrt(misses @ misses / len(rays)) / sine * frame.pinhole.focal_px
+    if not 1.000001 < secant < 2:
+        return None
+    sine = math.sqrt(1 - secant**-2)
+    radius_px, roughness_px = sine * frame.pinhole.focal_px, math.sqrt(missed) / sine * frame.pinhole.focal_px
     distance_m = field.BALL_RADIUS_M / sine * math.hypot(x, y) / secant
     if (
         roughness_px > 0.6 + 0.1 * radius_px
@@ -139,7 +131,7 @@ def _ball_before_clutter(frame: Frame, blob: Blob) -> Detection | None:
     if not 0.6 * size_px < right - left < 1.3 * size_px or not all(GREEN in side for side in beside):
         return None
     foot = blob._replace(left=left, top=blob.bottom - round(size_px), right=right)
-    x, y, z = frame.rays(np.array([(left + right - 1) / 2, blob.bottom])).tolist()
+    x, y, z = (frame.to_ground @ ((left + right - 1) / 2, blob.bottom, 1)).tolist()
     distance_m = height_m * math.hypot(x, y) / -z
     if not 0 < distance_m < _SURE_BALL_M or not _lies_on_carpet(frame, foot, distance_m):
         return None
@@ -225,8 +217,6 @@ def _goal(frame: Frame, blob: Blob, goal: Target, pose: Pose) -> Detection | Non
 
 
 def _sides(frame: Frame, blob: Blob) -> _Sides:
-    points = outline(frame.image, frame.labels, blob)
-    values: dict[float, list[float]] = {LEFT: [], RIGHT: [], TOP: [], BOTTOM: []}
-    for side, (x, y, z) in zip(points[:, 0].tolist(), frame.rays(points[:, 1:]).tolist(), strict=True):
-        values[side].append(math.atan2(y, x) if side in (LEFT, RIGHT) else z / math.hypot(x, y))
-    return _Sides(*(statistics.median(side) if side else math.nan for side in values.values()))
+    sides = np.empty(4)
+    median_angles(outline(frame.image, frame.labels, blob), frame.to_ground, sides)
+    return _Sides(*sides.tolist())

@@ -14,8 +14,11 @@ from chromagym.arrays import Singles
 from chromagym.checks import InputError
 from chromagym.vision.images import checked_image, describe
 from chromagym.world.briefing import SoccerBriefing
+from chromagym.world.camera import FRAME_RATE_HZ
 from chromagym.world.scene import Pose
 
+_MOST_FRAME_SKIP = 10
+_LEAST_FOCAL_PX = 47.5  # The ball is then 2 pixels across at 2 m.
 _BEHAVIORS: dict[str, Callable[[SoccerBriefing], Behavior]] = {
     "find-ball": FindBall,
     "go-to-pose": GoToPose,
@@ -30,10 +33,7 @@ class StaticAgent(Policy):
     """
 
     def __init__(self, briefing: SoccerBriefing, planner: Planner = nearest_lesson) -> None:
-        if briefing.locomotion == "joints":
-            raise InputError(
-                "This agent gives walking speeds: use locomotion='walk' or 'glide', not 'joints'"
-            )
+        _refuse_unworkable(briefing)
         super().__init__(briefing.observation_space)
         self.briefing, self._planner = briefing, planner
         self.set_knowledge({})
@@ -114,3 +114,15 @@ class StaticAgent(Policy):
                 raise InputError(f"observation[{key!r}] must be an array of numbers, not {describe(values)}")
             if not math.isfinite(sum(values.tolist())):
                 raise InputError(f"observation[{key!r}] must be finite, not {values}")
+
+
+def _refuse_unworkable(briefing: SoccerBriefing) -> None:
+    if briefing.locomotion == "joints":
+        raise InputError("This agent gives walking speeds: use locomotion='walk' or 'glide', not 'joints'")
+    if (frame_skip := round(briefing.step_s * FRAME_RATE_HZ)) > _MOST_FRAME_SKIP:
+        raise InputError(f"This agent needs a frame_skip of {_MOST_FRAME_SKIP} or less, not {frame_skip}")
+    if briefing.camera.focal_px < _LEAST_FOCAL_PX:
+        width = math.ceil(briefing.camera.width * _LEAST_FOCAL_PX / briefing.camera.focal_px)
+        raise InputError(
+            f"This agent cannot make out the ball in so few pixels: use a camera width of {width} or more"
+        )

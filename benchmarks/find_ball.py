@@ -55,9 +55,7 @@ def main() -> None:
     given = parser.parse_args()
     if given.episodes < 10:
         parser.error("--episodes must be 10 or more")
-    print(
-        "| Learned under | Played under | Reached (95% interval) | Time, s | Pixels right | Mean IoU | act, ms |"
-    )
+    print("| Learned under | Played under | Reached (95% CI) | Time, s | Pixels right | Mean IoU | act, ms |")
     print("|---" * 7 + "|")
     for light in LIGHTS:
         print(measure(given.agent, light, light, given.episodes), flush=True)

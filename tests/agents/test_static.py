@@ -1,6 +1,7 @@
 import math
 import pickle
 
+import cv2
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -133,12 +134,17 @@ def test_a_pickle_taken_while_learning_carries_on_alike():
     assert np.array_equal(twin.palette.color_map.table, agent.palette.color_map.table)
 
 
-def test_joint_control_is_refused():
-    with (
-        gym.make("chromagym:AiboFindBall-v0", locomotion="joints") as env,
-        pytest.raises(InputError, match="'joints'"),
-    ):
-        chromagym.make_agent("static", env)
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"locomotion": "joints"}, "not 'joints'"),
+        ({"frame_skip": 11}, "frame_skip of 10 or less"),
+        ({"camera": {"width": 32}}, "width of 52 or more"),
+    ],
+)
+def test_an_env_that_it_cannot_work_in_is_refused(calibrated, keywords, message):
+    with pytest.raises(InputError, match=message):
+        calibrated(**keywords)
 
 
 @pytest.mark.parametrize(
@@ -164,3 +170,14 @@ def test_bad_input_is_named(calibrated, call, message):
     env, agent = calibrated()
     with pytest.raises(InputError, match=message):
         call(agent, env.reset(seed=0)[0])
+
+
+def test_any_picture_from_any_posture_gives_a_valid_action(calibrated):
+    env, agent = calibrated()
+    env.observation_space.seed(0)
+    rng = np.random.default_rng(0)
+    paints = np.argwhere(agent.palette.color_map.table > 2).astype(np.uint8) * 4
+    for _ in range(300):
+        mosaic = rng.choice(paints, rng.integers(1, 30, 2))
+        image = cv2.resize(mosaic, (208, 160), interpolation=cv2.INTER_NEAREST)
+        assert agent.act({**env.observation_space.sample(), "image": image}) in env.action_space
