@@ -14,6 +14,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Everything in `fastmath` except the promises that there are no NaNs and no infinities.
 _FAST_MATH = {"contract", "reassoc", "nsz", "arcp", "afn"}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
+_COMPILED: set[Callable[..., Any]] = set()
 
 
 def kernel(function: Function) -> Function:
@@ -27,15 +29,17 @@ def pixel_kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a small function that allocates nothing into each kernel that calls it."""
-    return _compile(function, _nrt=False, forceinline=True)
+    """Make a small function that allocates nothing part of each kernel that calls it."""
+    _COMPILED.add(function)
+    return cast(Function, numba.extending.register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
 
 
 def _compile(function: Function, **options: bool) -> Function:
     # numba watches only the kernel's own file. Its cache files are named after the function, so a name that
     # holds a checksum of the files it draws on is compiled afresh when one of them changes.
     function.__qualname__ += f"_{_checksum(_sources(function)):08x}"
-    compiled = numba.njit(function, error_model="numpy", fastmath=_FAST_MATH, **options)
+    compiled = numba.njit(function, **_OPTIONS, **options)
+    _COMPILED.add(function)
     with contextlib.suppress(RuntimeError):  # No writable folder: compile on every start.
         compiled.enable_caching()
     return cast(Function, compiled)
@@ -44,7 +48,8 @@ def _compile(function: Function, **options: bool) -> Function:
 def _sources(function: Callable[..., Any]) -> frozenset[str]:
     """Files of the kernels, and of our modules, that the function's module has imported."""
     names = function.__globals__.values()
-    kernels = [value.py_func for value in names if numba.extending.is_jitted(value)]
+    functions = [value.py_func if numba.extending.is_jitted(value) else value for value in names]
+    kernels = [value for value in functions if inspect.isfunction(value) and value in _COMPILED]
     modules = [value for value in names if inspect.ismodule(value) and value.__name__.startswith("chromagym")]
     return frozenset(inspect.getfile(value) for value in kernels + modules)
 

@@ -111,6 +111,7 @@ class Camera:
         self._margin = padded(min(settings.width // 4, 512))  # Also the longest streak of motion blur.
         self._planes = np.zeros((2, 3, self._height + 2 * self._margin, self._width + 2 * self._margin), "f4")
         self._offsets, self._weights = np.zeros((sensor.MAX_TAPS, 2), int), np.zeros(sensor.MAX_TAPS, "f4")
+        self._line = np.zeros((3, self._width), "f4")
         self._deviates = sensor.noise_table(self._width)
         self._readout_s = READOUT_S * settings.rolling_shutter
         self._row_times_s = (np.arange(self._height) / settings.height - 0.5) * self._readout_s
@@ -141,21 +142,19 @@ class Camera:
             self._meter(signal[:, : settings.height : 4, : settings.width : 4].mean((1, 2)), time_s)
         px_per_rad_s = self._focal_px * self._shutter_s * settings.motion_blur
         motion = spin.item(2) * px_per_rad_s, -spin.item(1) * px_per_rad_s
-        taps = self._offsets, self._weights
-        plane, count = sensor.blur(planes, margin, self._width, self._height, *motion, *taps)
+        plane = sensor.blur(planes, margin, self._width, self._height, *motion, self._offsets, self._weights)
         image = np.empty((settings.height, self._width, 3), np.uint8)
         sensor.develop(
             planes[plane],
             margin,
             settings.width,
-            *taps,
-            count,
             self._gains,
             settings.vignetting,
             self._noise,
             self._deviates,
             self._seed + round(time_s * 1000),
             settings.color_space == "ycbcr",
+            self._line,
             image,
         )
         return np.ascontiguousarray(image[:, : settings.width])

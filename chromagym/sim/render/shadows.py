@@ -106,7 +106,7 @@ def cast(
     scratch: Records,
     shaded: Ints,
 ) -> None:
-    """Set a bit in `shaded`, a word for each source and tile, for each pixel that the source does not reach."""
+    """In `shaded`, a word for each source and tile, set a bit for each pixel in shadow."""
     for source in lit:
         lamp = row_of(sources, source)
         for index in casters:

@@ -153,13 +153,12 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, length: in
 
 
 def _load(_typing: Any, array: Any, index: Any) -> Any:
-    """Eight elements of a float32 or signed integer array, from the tuple `index` on."""
+    """Eight elements of a float32 array, from the tuple `index` on."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        raw = builder.load(_address(context, builder, signature, values, WIDTH), align=1)
-        return raw if array.dtype == types.float32 else builder.sitofp(raw, _FLOATS)
+        return builder.load(_address(context, builder, signature, values, WIDTH), align=1)
 
-    return _lanes(array, index), lower
+    return (_lanes(array, index), lower) if array.dtype == types.float32 else None
 
 
 def _store(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
