@@ -13,7 +13,7 @@ from chromagym.checks import Settings, one_of, unknown
 from chromagym.sim import spectra
 from chromagym.sim.lamps import Lamps
 from chromagym.sim.render import sensor
-from chromagym.sim.render.renderer import Look, Renderer, padded
+from chromagym.sim.render.renderer import Look, Renderer, aligned, padded
 from chromagym.sim.units import MAX_KELVIN, MIN_KELVIN, quantity
 from chromagym.world.camera import Pinhole
 from chromagym.world.scene import Body
@@ -108,10 +108,9 @@ class Camera:
         self.settings, self.renderer = settings, Renderer(bodies, settings.pinhole)
         self._height, self._width = padded(settings.height), padded(settings.width)
         self._focal_px = settings.pinhole.focal_px
-        self._margin = padded(min(settings.width // 4, 512))  # Also the longest streak of motion blur.
-        self._planes = np.zeros((2, 3, self._height + 2 * self._margin, self._width + 2 * self._margin), "f4")
-        self._offsets, self._weights = np.zeros((sensor.MAX_TAPS, 2), int), np.zeros(sensor.MAX_TAPS, "f4")
-        self._line = np.zeros((3, self._width), "f4")
+        self._margin = padded(min(settings.width // 8, 256))  # Half the longest streak of motion blur.
+        self._planes = aligned(2, 3, self._height + 2 * self._margin, self._width + 2 * self._margin)
+        self._line = aligned(3, self._width)
         self._deviates = sensor.noise_table(self._width)
         self._readout_s = READOUT_S * settings.rolling_shutter
         self._row_times_s = (np.arange(self._height) / settings.height - 0.5) * self._readout_s
@@ -142,7 +141,7 @@ class Camera:
             self._meter(signal[:, : settings.height : 4, : settings.width : 4].mean((1, 2)), time_s)
         px_per_rad_s = self._focal_px * self._shutter_s * settings.motion_blur
         motion = spin.item(2) * px_per_rad_s, -spin.item(1) * px_per_rad_s
-        plane = sensor.blur(planes, margin, self._width, self._height, *motion, self._offsets, self._weights)
+        plane = sensor.blur(planes, margin, self._width, self._height, *motion)
         image = np.empty((settings.height, self._width, 3), np.uint8)
         sensor.develop(
             planes[plane],

@@ -1,5 +1,6 @@
 """Visibility and light: from a scene and a viewpoint to the signal that reaches the sensor."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -26,6 +27,12 @@ def padded(size: int) -> int:
     return -(-size // tiles.SIZE) * tiles.SIZE
 
 
+def aligned(*shape: int) -> Singles:
+    """Zeros that start on a cache line, so that no packet straddles two."""
+    spare = np.zeros(math.prod(shape) + 16, np.float32)
+    return spare[-spare.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+
+
 def _kind_and_half(solid: Solid) -> tuple[int, Sequence[float]]:
     if isinstance(solid, Box):
         return solids.BOX, [edge / 2 for edge in solid.size]
@@ -44,13 +51,13 @@ class Renderer:
         rows, columns = height // tiles.SIZE, width // tiles.SIZE
         self._views = np.zeros(1, tiles.VIEW)
         self._views["rows"], self._views["columns"] = rows, columns
-        self._nearness, self._seen, self._taped = (np.zeros((height, width), np.float32) for _ in range(3))
-        self._spans = np.zeros((4, rows, columns + tiles.SIZE), np.float32)
+        self._nearness, self._seen, self._taped = (aligned(height, width) for _ in range(3))
+        self._spans = aligned(len(tiles.PLANES), rows, columns + tiles.SIZE)
         self._anywhere = self._spans[:2] + np.array([np.inf, 0], np.float32)[:, None, None]
         self._found = np.zeros((rows * columns, 2), np.int32)
         self._scratch = np.zeros(2, solids.SOLID)
         self._shaded = np.zeros((0, rows, columns), np.int64)
-        self._tile = np.zeros((8, 3, 8), np.float32), np.zeros((8, 8), np.float32)
+        self._sides = aligned(2, 4, tiles.SIZE)
         self._steady = np.ones((1, height), np.float32)
         self._labels_given: Bytes | None = None
 
@@ -96,7 +103,7 @@ class Renderer:
             self._labels_given = self._label_of[shapes[: self.pinhole.height, : self.pinhole.width]]
             visibility.sight_all(self._solids, views)
         tiles.measure(nearness, seen, self._spans)
-        tape.cover(*self._markings, self._ground, views, seen, self._anywhere, self._found, self._taped)
+        tape.cover(*self._markings, self._ground, views, seen, self._anywhere, self._spans, self._found, self._taped)
 
     def shade(self, sources: Singles, response: Singles, flicker: Singles | None, signal: Singles) -> None:
         """Fill in `signal`, 3 × height × width in whole tiles, under a light as `Lamps` describes it."""
@@ -116,20 +123,10 @@ class Renderer:
             self._scratch,
             self._shaded,
         )
-        finishes = self._materials, _GLOSS, _TAPE, self._ground[0]
-        lights = sources, response, self._steady if flicker is None else flicker, flicker is not None, lit
-        shading.shade(
-            self._solids,
-            *finishes,
-            *lights,
-            self._shaded,
-            *visible,
-            self._taped,
-            self._spans,
-            *self._tile,
-            signal,
-        )
-        visibility.filter_edges(self._solids, self._ground, self._seen, self._taped, signal)
+        finishes = self._solids, self._materials, _GLOSS, _TAPE, self._ground[0]
+        lights = sources, response, self._steady if flicker is None else flicker, lit, self._shaded
+        shading.shade(*finishes, *lights, *visible, self._taped, self._spans, self._sides, signal)
+        visibility.filter_edges(self._solids, self._ground, self._seen, self._taped, self._spans, signal)
 
     def labels(self) -> Bytes:
         """The index into `COLORS` of the surface at the centre of each pixel."""

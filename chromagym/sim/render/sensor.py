@@ -5,14 +5,13 @@ import math
 
 import numpy as np
 
-from chromagym.arrays import Bytes, Ints, Singles
+from chromagym.arrays import Bytes, Singles
 from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd
 from chromagym.sim.render.simd import Lanes
-from chromagym.sim.render.vectors import Vector, column_of, fixed
+from chromagym.sim.render.vectors import Vector
 
-MAX_TAPS = 64
-_ONE_PASS_PX = 9
+_TAPS = 5
 _NOISE_TABLE = 1 << 14
 
 # What Y, Cb − 155 and Cr − 129 lose at a corner, fitted to rUNSWift's correction table. It grows as radius².
@@ -45,66 +44,46 @@ def _extend(padded: Singles, margin: int, width: int, height: int, columns: int,
 
 
 @inlined
-def _streak(
-    across: float, down: float, length: float, spacing: float, offsets: Ints, weights: Singles
-) -> int:
-    """Set and count taps, `spacing` pixels apart, that average over `length` spacings in a direction."""
-    reach = math.ceil(length / 2 - 0.501)
-    for tap in range(2 * reach + 1):
-        step = tap - reach
-        offsets[tap, 0], offsets[tap, 1] = round(step * spacing * down), round(step * spacing * across)
-        weights[tap] = (min(step + 0.5, length / 2) - max(step - 0.5, -length / 2)) / length
-    for tap in range(2 * reach + 1, 2 * reach + 3):
-        offsets[tap, 0], offsets[tap, 1], weights[tap] = 0, 0, 0
-    return 2 * reach + 1
+def _tap(step: int, across: float, down: float, span: float) -> tuple[int, int, np.float32]:
+    """Row, column and weight of one of the taps that average over `span` steps of (across, down)."""
+    weight = max(min(step + 0.5, span / 2) - max(step - 0.5, -span / 2), 0) / span
+    return round(step * down), round(step * across), np.float32(weight)
 
 
 @inlined
-def _smear(planes: Singles, source: int, margin: int, width: int, height: int, offsets: Ints, weights: Singles) -> None:
-    """Apply the taps to the picture in one of the two planes, into the other."""
-    picture, blurred = planes[source], planes[1 - source]
+def _smear(
+    picture: Singles, margin: int, width: int, height: int, across: float, down: float, span: float, out: Singles
+) -> None:
+    (row_1, left_1, inner), (row_2, left_2, outer) = _tap(1, across, down, span), _tap(2, across, down, span)
+    middle = np.float32(1) - np.float32(2) * (inner + outer)
+    _extend(picture, margin, width, height, abs(left_2), abs(row_2))
     for channel in range(3):
         for row in range(margin, margin + height):
-            for tap in range(0, len(weights), 3):  # Three to a pass: `_streak` pads them with zeros.
-                first, second, third = row + offsets[tap, 0], row + offsets[tap + 1, 0], row + offsets[tap + 2, 0]
-                shifts, shares = column_of(offsets[tap:], 1), fixed(weights[tap:])
-                for left in range(margin, margin + width, simd.WIDTH):
-                    total = simd.load(picture, (channel, first, left + shifts[0])) * shares[0]
-                    total += simd.load(picture, (channel, second, left + shifts[1])) * shares[1]
-                    total += simd.load(picture, (channel, third, left + shifts[2])) * shares[2]
-                    if tap:
-                        total += simd.load(blurred, (channel, row, left))
-                    simd.store(blurred, (channel, row, left), total)
+            for left in range(margin, margin + width, simd.WIDTH):
+                near = simd.load(picture, (channel, row + row_1, left + left_1))
+                near += simd.load(picture, (channel, row - row_1, left - left_1))
+                far = simd.load(picture, (channel, row + row_2, left + left_2))
+                far += simd.load(picture, (channel, row - row_2, left - left_2))
+                total = simd.load(picture, (channel, row, left)) * middle + near * inner + far * outer
+                simd.store(out, (channel, row, left), total)
 
 
 @pixel_kernel
-def blur(
-    planes: Singles,
-    margin: int,
-    width: int,
-    height: int,
-    across: float,
-    down: float,
-    offsets: Ints,
-    weights: Singles,
-) -> int:
+def blur(planes: Singles, margin: int, width: int, height: int, across: float, down: float) -> int:
     """Blur the picture in `planes[0]`, which moves by `across` and `down` pixels while it is exposed.
 
-    A long streak is a short one repeated, which takes fewer taps. Returns the plane that holds the result.
+    A long streak is five copies of one a fifth as long. Returns the plane that holds the result.
     """
-    length = max(abs(across), abs(down))
-    if length <= 1:
-        return 0
-    across, down, length = across / length, down / length, min(length, margin)
-    columns, rows = math.ceil(abs(across) * length / 2), math.ceil(abs(down) * length / 2)
-    repeats = 1 if length <= _ONE_PASS_PX else int(math.sqrt(length) / 2) * 2 + 1
-    passes = 1 + (repeats > 1)
-    for plane in range(passes):
-        span, spacing = (float(repeats), length / repeats) if plane else (length / repeats, 1.0)
-        taps = _streak(across, down, span, spacing, offsets, weights)
-        _extend(planes[plane], margin, width, height, columns, rows)
-        _smear(planes, plane, margin, width, height, offsets, weights[:taps])
-    return passes % 2
+    longest = max(abs(across), abs(down))
+    length, plane = min(longest, 2.0 * margin), 0
+    while length > 1:
+        spacing = max(length / _TAPS, 1.0)
+        steps = across * spacing / longest, down * spacing / longest
+        _smear(planes[plane], margin, width, height, steps[0], steps[1], length / spacing, planes[1 - plane])
+        # Taps fall on whole pixels. The next pass makes up the variance that rounding them lost.
+        variance = 2 * (round(spacing) ** 2 + round(2 * spacing) ** 2) / _TAPS
+        length, plane = math.sqrt(max(length**2 - 12 * variance, spacing**2)), 1 - plane
+    return plane
 
 
 @inlined
@@ -129,31 +108,27 @@ def _to_rgb(luma: Lanes, cb: Lanes, cr: Lanes) -> Vector:
 def _vignette(pixel: Vector, corner: Lanes) -> Vector:
     """`corner` is the squared radius, 1 at a corner of the picture."""
     luma, cb, cr = pixel
-    stray = simd.minimum(luma * (1 / _CORNER_FADE_LEVELS), 1)
+    stray = simd.minimum(luma, _CORNER_FADE_LEVELS)
     return (
         luma - luma * corner * _CORNER_LOSS[0],
-        cb - (cb - stray * _CORNER_CHROMA[0]) * corner * _CORNER_LOSS[1],
-        cr - (cr - stray * _CORNER_CHROMA[1]) * corner * _CORNER_LOSS[2],
+        cb - (cb - stray * (_CORNER_CHROMA[0] / _CORNER_FADE_LEVELS)) * corner * _CORNER_LOSS[1],
+        cr - (cr - stray * (_CORNER_CHROMA[1] / _CORNER_FADE_LEVELS)) * corner * _CORNER_LOSS[2],
     )
 
 
 @inlined
-def _noisy(pixel: Vector, deviates: Singles, starts: tuple[int, int, int], strength: float) -> Vector:
+def _noisy(pixel: Vector, deviates: Singles, starts: tuple[int, int, int], scale: float) -> Vector:
     """The standard deviations of Y, Cb and Cr are a minimax fit to seven surfaces seen by ten real ERS-7s."""
     luma, cb, cr = pixel
     redness = simd.absolute(cr)
-    luma_sd = simd.maximum(luma * 0.0071 + cb * 0.0083 - cr * 0.0059 + redness * 0.0131 + 0.38, 0.6)
-    cb_sd = luma * 0.0042 - cr * 0.0158 + redness * 0.0217 + 1.92
+    luma_sd = luma * (0.0071 * scale) + cb * (0.0083 * scale) - cr * (0.0059 * scale) + 0.38 * scale
+    luma_sd = simd.maximum(luma_sd + redness * (0.0131 * scale), 0.6 * scale)
+    cb_sd = luma * (0.0042 * scale) - cr * (0.0158 * scale) + redness * (0.0217 * scale) + 1.92 * scale
     return (
-        luma + simd.load(deviates, (starts[0],)) * strength * luma_sd,
-        cb + simd.load(deviates, (starts[1],)) * strength * cb_sd,
-        cr + simd.load(deviates, (starts[2],)) * strength * 1.68,
+        luma + simd.load(deviates, (starts[0],)) * luma_sd,
+        cb + simd.load(deviates, (starts[1],)) * cb_sd,
+        cr + simd.load(deviates, (starts[2],)) * (1.68 * scale),
     )
-
-
-@inlined
-def _octet(level: Lanes) -> Lanes:
-    return simd.minimum(simd.maximum(level, 0), 255)
 
 
 @inlined
@@ -214,4 +189,4 @@ def develop(
         for left in packets:
             luma, cb, cr = _get(line, left)
             pixel = (luma + 0.5, cb + 128.5, cr + 128.5) if ycbcr else _to_rgb(luma + 0.5, cb, cr)
-            simd.store_pixels(image, (row, left, 0), (_octet(pixel[0]), _octet(pixel[1]), _octet(pixel[2])))
+            simd.store_pixels(image, (row, left, 0), pixel)

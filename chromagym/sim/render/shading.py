@@ -1,181 +1,108 @@
-"""The light that each pixel receives: lamps as Lambertian panels, ambient light, and highlights."""
-
-from typing import NamedTuple
+"""Lighting the picture a tile at a time: each solid in the tile, then the tape."""
 
 import numpy as np
 
 from chromagym.arrays import Ints, Records, Singles
 from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd, tiles
+from chromagym.sim.render.reflection import Lights, Spot, reflected
 from chromagym.sim.render.simd import Lanes
-from chromagym.sim.render.solids import Solid, normal_at, only_face
+from chromagym.sim.render.solids import Solid, face_normal, normal_at, only_face
 from chromagym.sim.render.tiles import View
-from chromagym.sim.render.vectors import Vector, along, dot, minus, packet, row_of, scaled
+from chromagym.sim.render.vectors import Vector, along, dot, packet, ray, row_of
 from chromagym.sim.render.visibility import NOTHING
 
-_PATCH_EDGE_M = 0.03
-_FARTHEST = 1e-3
-_SMOOTH_M, _SMOOTH_SHARE = 0.25, 0.05
+_FARTHEST = 1e-3  # As a nearness.
+_SMOOTH_M, _SMOOTH_SHARE = 0.25, 0.06
+"""Light is interpolated across a tile whose two sides differ by no more in depth, and in brightness."""
 _TAPE = 1 << 20  # An index above every solid's.
-_SHININESS_SQUARINGS = 6  # Blinn-Phong with an exponent of 2⁶.
-
-
-class Lights(NamedTuple):
-    """One frame's light. See `Lamps` for the first three."""
-
-    sources: Singles
-    response: Singles
-    flicker: Singles
-    flickers: bool
-    lit: Ints
-    """Indices of the sources that are on."""
-    shaded: Ints
-    """For each source and tile, a bit for each pixel in shadow."""
+_LIT, _SHADED, _UNEVEN = range(3)
+_DEPTH = 3
 
 
 @inlined
-def _triple(array: Singles, first: int, second: int) -> Vector:
-    return array[first, second, 0], array[first, second, 1], array[first, second, 2]
-
-
-@inlined
-def _irradiance(
-    lights: Lights, source: int, point: Vector, normal: Vector, row: int, left: int
-) -> tuple[Lanes, Vector]:
-    """cos × cos / distance², unless in shadow or outside the patch; and the vector from the source."""
-    lamp = lights.sources[source]
-    aim, offset = (lamp[3], lamp[4], lamp[5]), minus(point, lamp)
-    squared = dot(offset, offset)
-    amount = simd.maximum(dot(offset, aim), 0) * simd.minimum(dot(offset, normal), 0) / (squared * squared)
-    amount *= -lights.flicker[source, row]
-    if lamp[8] < np.inf:
-        x, y, _ = along(point, aim, point[2] * (-1 / aim[2]))
-        inside = simd.minimum(lamp[8] - simd.absolute(x - lamp[6]), lamp[9] - simd.absolute(y - lamp[7]))
-        amount *= simd.minimum(simd.maximum(inside * (1 / _PATCH_EDGE_M) + 0.5, 0), 1)
-    shaded = lights.shaded[source, row >> 3, left >> 3] >> (row & 7) * simd.WIDTH & simd.ALL
-    if shaded:
-        amount = simd.where(simd.from_bits(shaded), 0, amount)
-    return amount, offset
-
-
-@inlined
-def _highlight(offset: Vector, direction: Vector, normal: Vector) -> Lanes:
-    halfway = along(direction, offset, simd.sqrt(dot(direction, direction) / dot(offset, offset)))
-    facing = dot(halfway, normal)
-    lobe = facing * facing / dot(halfway, halfway)
-    for _ in range(_SHININESS_SQUARINGS - 1):
-        lobe = simd.maximum(lobe, 1e-9)  # Denormals are slow.
-        lobe *= lobe
-    return lobe
-
-
-@inlined
-def _reflected(
-    lights: Lights,
-    material: int,
-    gloss: float,
-    direction: Vector,
-    point: Vector,
-    normal: Vector,
-    row: int,
-    left: int,
-) -> Vector:
-    """The sensor's signal from points of one material (the paper's equation 2, summed over the sources)."""
-    ambient, white = len(lights.sources), lights.response.shape[1] - 1
-    signal = scaled(_triple(lights.response, ambient, material), simd.splat(lights.flicker[ambient, row]))
+def _evenness(lights: Lights, top: int, left: int) -> int:
+    """Whether a tile has no shadow, whole shadows only, or an edge of one or perhaps of the sun's patch."""
+    evenness = _LIT
     for index in range(len(lights.lit)):
         source = lights.lit[index]
-        amount, offset = _irradiance(lights, source, point, normal, row, left)
-        signal = along(signal, _triple(lights.response, source, material), amount)
-        if gloss:
-            shine = amount * _highlight(offset, direction, normal) * gloss
-            signal = along(signal, _triple(lights.response, source, white), shine)
-    return signal
+        shaded = lights.shaded[source, top >> 3, left >> 3]
+        if shaded not in (0, -1) or lights.sources[source, 8] < np.inf:
+            return _UNEVEN
+        evenness |= shaded & _SHADED
+    return evenness
+
+
+@inlined
+def _weight(seen: Singles, taped: Singles, index: int, row: int, left: int) -> Lanes:
+    """The share of each pixel that a solid, or the tape, has."""
+    tape = simd.load(taped, (row, left))
+    return tape if index == _TAPE else simd.where(simd.load(seen, (row, left)) == index, 1 - tape, 0)
+
+
+@inlined
+def _presence(seen: Singles, taped: Singles, index: int, top: int, left: int) -> tuple[int, int]:
+    """A bit for each row of a tile in which a solid shows; and the next index in the tile."""
+    rows, following = 0, simd.splat(_TAPE)
+    for row in range(tiles.SIZE):
+        indices = simd.load(seen, (top + row, left))
+        rows |= (simd.bits(_weight(seen, taped, index, top + row, left) > 0) != 0) << row
+        following = simd.minimum(following, simd.where(indices > index, indices, _TAPE))
+    return rows, int(simd.lowest(following))
+
+
+@inlined
+def _light_side(
+    solid: Solid, material: int, lights: Lights, view: View, spot: Spot, column: int, side: int, sides: Singles
+) -> None:
+    """Light a solid's only face down one column, whether it shows there or not, into `sides[side]`."""
+    axis = only_face(solid)
+    direction = ray(view.rays, simd.splat(column), simd.ramp() + spot.row)
+    depth = 1 / simd.maximum(dot(row_of(solid.axes, axis), direction) * solid.near[axis], _FARTHEST)
+    normal = face_normal(solid, axis)
+    light = reflected(lights, material, 0.0, direction, along(view.origin, direction, depth), normal, spot)
+    for channel, values in enumerate((light[0], light[1], light[2], depth)):
+        simd.store(sides, (side, channel, 0), values)
+
+
+@inlined
+def _is_smooth(sides: Singles, rows: int) -> bool:
+    depth, light = simd.load(sides, (0, _DEPTH, 0)), simd.load(sides, (0, 1, 0))
+    apart = (simd.absolute(simd.load(sides, (1, _DEPTH, 0)) - depth) > _SMOOTH_M) | (depth > 0.9 / _FARTHEST)
+    unlike = simd.absolute(simd.load(sides, (1, 1, 0)) - light) > light * _SMOOTH_SHARE
+    return bool(simd.bits(apart | unlike) & rows == 0)
+
+
+@inlined
+def _interpolated(sides: Singles, first: int, row: int) -> Vector:
+    far = simd.ramp() * (1 / tiles.SIZE)
+    near, last = 1 - far, 1 - first
+    return (
+        near * sides[first, 0, row] + far * sides[last, 0, row],
+        near * sides[first, 1, row] + far * sides[last, 1, row],
+        near * sides[first, 2, row] + far * sides[last, 2, row],
+    )
 
 
 @inlined
 def _light_row(
-    solid: Solid,
-    material: int,
-    gloss: float,
-    lights: Lights,
-    view: View,
-    nearness: Singles,
-    row: int,
-    left: int,
-    rows: Singles,
-) -> Lanes:
-    """Put into `rows` the light from a solid along one row of a tile. Returns the depths used.
+    solid: Solid, material: int, gloss: float, lights: Lights, view: View, nearness: Singles, spot: Spot
+) -> Vector:
+    direction = packet(view.rays, spot.row, spot.left)
+    depth = 1 / simd.maximum(simd.load(nearness, (spot.row, spot.left)), _FARTHEST)
+    normal = normal_at(solid, along(solid.origin, packet(solid.rays, spot.row, spot.left), depth))
+    return reflected(lights, material, gloss, direction, along(view.origin, direction, depth), normal, spot)
 
-    A lone face is taken to extend over the whole row, so that the result can be interpolated.
-    """
-    direction, local, axis = packet(view.rays, row, left), packet(solid.rays, row, left), only_face(solid)
-    if axis >= 0:
-        depth = 1 / simd.maximum(dot(row_of(solid.axes, axis), direction) * solid.near[axis], _FARTHEST)
-        normal = scaled(row_of(solid.axes, axis), simd.splat(1 if solid.origin[axis] > 0 else -1))
-    else:
-        depth = 1 / simd.maximum(simd.load(nearness, (row, left)), _FARTHEST)
-        normal = normal_at(solid, along(solid.origin, local, depth))
-    light = _reflected(
-        lights, material, gloss, direction, along(view.origin, direction, depth), normal, row, left
-    )
+
+@inlined
+def _get(signal: Singles, row: int, left: int) -> Vector:
+    return simd.load(signal, (0, row, left)), simd.load(signal, (1, row, left)), simd.load(signal, (2, row, left))
+
+
+@inlined
+def _put(signal: Singles, row: int, left: int, light: Vector) -> None:
     for channel in range(3):
-        simd.store(rows, (row & 7, channel, 0), light[channel])
-    return depth
-
-
-@inlined
-def _is_evenly_lit(lights: Lights, top: int, left: int) -> bool:
-    """Whether no shadow's edge crosses a tile, and no flicker or sun could."""
-    for index in range(len(lights.lit)):
-        source = lights.lit[index]
-        if lights.shaded[source, top >> 3, left >> 3] not in (0, -1) or lights.sources[source, 8] < np.inf:
-            return False
-    return not lights.flickers
-
-
-@inlined
-def _interpolate(rows: Singles, top_depth: Lanes, bottom_depth: Lanes) -> bool:
-    """Fill in a tile's inner rows from its first and last, if they are close both in place and in light."""
-    last = tiles.SIZE - 1
-    top, bottom = simd.load(rows, (0, 1, 0)), simd.load(rows, (last, 1, 0))
-    far_apart = simd.absolute(top_depth - bottom_depth) > _SMOOTH_M
-    if simd.bits(far_apart | (top_depth > 100) | (simd.absolute(top - bottom) > top * _SMOOTH_SHARE)):
-        return False
-    for channel in range(3):
-        light = simd.load(rows, (0, channel, 0))
-        step = (simd.load(rows, (last, channel, 0)) - light) * (1 / last)
-        for row in range(1, last):
-            simd.store(rows, (row, channel, 0), light + step * row)
-    return True
-
-
-@inlined
-def _weights(
-    seen: Singles, taped: Singles, index: int, top: int, left: int, weights: Singles
-) -> tuple[int, float]:
-    """Each pixel's share of a solid, or of tape. Returns a bit for each row with any, and the next index."""
-    present, following = 0, simd.splat(_TAPE)
-    for row in range(tiles.SIZE):
-        indices, tape = simd.load(seen, (top + row, left)), simd.load(taped, (top + row, left))
-        weight = tape if index == _TAPE else simd.where(indices == index, 1 - tape, 0)
-        simd.store(weights, (row, 0), weight)
-        present |= (simd.bits(weight > 0) != 0) << row
-        following = simd.minimum(following, simd.where(indices > index, indices, _TAPE))
-    return present, simd.lowest(following)
-
-
-@inlined
-def _accumulate(
-    rows: Singles, weights: Singles, present: int, is_first: bool, top: int, left: int, signal: Singles
-) -> None:
-    for row in range(tiles.SIZE):
-        weight = simd.load(weights, (row, 0)) if present >> row & 1 else simd.splat(0)
-        for channel in range(3):
-            light = simd.load(rows, (row, channel, 0)) * weight
-            if not is_first:
-                light += simd.load(signal, (channel, top + row, left))
-            simd.store(signal, (channel, top + row, left), light)
+        simd.store(signal, (channel, row, left), light[channel])
 
 
 @pixel_kernel
@@ -188,7 +115,6 @@ def shade(
     sources: Singles,
     response: Singles,
     flicker: Singles,
-    flickers: bool,
     lit: Ints,
     shaded: Ints,
     views: Records,
@@ -196,36 +122,49 @@ def shade(
     seen: Singles,
     taped: Singles,
     spans: Singles,
-    rows: Singles,
-    weights: Singles,
+    sides: Singles,
     signal: Singles,
 ) -> None:
-    """Fill in `signal` (channels × rows × columns), a tile at a time: each solid in it, then the tape."""
-    lights, last = Lights(sources, response, flicker, flickers, lit, shaded), tiles.SIZE - 1
+    """Fill in `signal` (channels × rows × columns).
+
+    A flat face in even light is lit down the tile's two sides only, and the right one is the next tile's left.
+    """
+    lights, view = Lights(sources, response, flicker, lit, shaded), views[0]
+    dark = simd.splat(0), simd.splat(0), simd.splat(0)
     for top in range(0, seen.shape[0], tiles.SIZE):
+        first, kept = 0, (NOTHING, 0)  # Which of `sides` is the left; and whose the right one is, and where.
         for left in range(0, seen.shape[1], tiles.SIZE):
-            is_even, is_first = _is_evenly_lit(lights, top, left), True
-            index = int(spans[3, top >> 3, left >> 3])
-            while True:
-                present, following = _weights(seen, taped, index, top, left, weights)
-                if index == NOTHING:
-                    present = 0
-                elif present:
+            evenness, index = _evenness(lights, top, left), int(spans[tiles.FIRST_SOLID, top >> 3, left >> 3])
+            has_tape = spans[tiles.HAS_TAPE, top >> 3, left >> 3] > 0
+            is_plain = index == spans[tiles.LAST_SOLID, top >> 3, left >> 3] and index != NOTHING and not has_tape
+            if not is_plain:
+                for row in range(top, top + tiles.SIZE):
+                    _put(signal, row, left, dark)
+            while index < _TAPE + has_tape:
+                rows, following = (simd.ALL, _TAPE) if is_plain else _presence(seen, taped, index, top, left)
+                if index != NOTHING:
                     solid = solids[carpet if index == _TAPE else index]
                     material = tape_material if index == _TAPE else materials[index]
-                    gloss = glosses[material]
-                    is_smooth, depth = is_even and only_face(solid) >= 0 and not gloss, simd.splat(0)
-                    # The last row and the first come first: where the light is smooth they settle the rest.
-                    for turn in range(tiles.SIZE):
-                        row, before = (turn - 1) & last, depth
-                        if present >> row & 1 or (is_smooth and turn < 2):
-                            depth = _light_row(
-                                solid, material, gloss, lights, views[0], nearness, top + row, left, rows
-                            )
-                        if is_smooth and turn == 1 and _interpolate(rows, depth, before):
-                            break
-                if present or is_first:
-                    _accumulate(rows, weights, present, is_first, top, left, signal)
-                if index == _TAPE:
-                    break
-                index, is_first = int(following), False
+                    is_smooth = evenness != _UNEVEN and only_face(solid) >= 0 and not glosses[material]
+                    if is_smooth:
+                        first, spot = 1 - first, Spot(top, left, True)
+                        for side in range(int(evenness == _LIT and kept == (index, left)), 2):
+                            column = left + side * tiles.SIZE
+                            _light_side(solid, material, lights, view, spot, column, first ^ side, sides)
+                        kept = (index if evenness == _LIT else NOTHING, left + tiles.SIZE)
+                        is_smooth = _is_smooth(sides, rows)
+                    if is_smooth and is_plain:
+                        for row in range(tiles.SIZE):
+                            _put(signal, top + row, left, _interpolated(sides, first, row))
+                        break
+                    while rows:
+                        row, rows = top + simd.lowest_bit(rows), rows & rows - 1
+                        if is_smooth:
+                            light = _interpolated(sides, first, row - top)
+                        else:
+                            spot = Spot(row, left, False)
+                            light = _light_row(solid, material, glosses[material], lights, view, nearness, spot)
+                        if not is_plain:
+                            light = along(_get(signal, row, left), light, _weight(seen, taped, index, row, left))
+                        _put(signal, row, left, light)
+                index = max(following, index + 1)

@@ -7,6 +7,7 @@ import numpy as np
 from chromagym.arrays import Ints, Records, Singles
 from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd, tiles
+from chromagym.sim.render.simd import Lanes
 from chromagym.sim.render.solids import Solid, entry, held, sight
 from chromagym.sim.render.tiles import View
 from chromagym.sim.render.vectors import (
@@ -34,6 +35,15 @@ def _extent(solid: Solid, direction: Vector) -> float:
     x, y, z = apply(solid.axes, direction)
     extent: float = abs(x) * solid.half[0] + abs(y) * solid.half[1] + abs(z) * solid.half[2]
     return extent
+
+
+@inlined
+def _is_out_of_view(solid: Solid, lamp: Vector, lamp_inside: Lanes, view: View) -> bool:
+    """A quick test, on the shadow of a sphere around the solid."""
+    radius = math.sqrt(dot(solid.half, solid.half))
+    top, inside = solid.center[2] + radius, tiles.inside_fence(view, solid.center) + radius
+    on_ground = inside + (inside - lamp_inside) * (top / (lamp[2] - top))
+    return bool(lamp[2] > top and simd.bits(simd.maximum(inside, on_ground) < 0))
 
 
 @inlined
@@ -109,7 +119,10 @@ def cast(
     """In `shaded`, a word for each source and tile, set a bit for each pixel in shadow."""
     for source in lit:
         lamp = row_of(sources, source)
+        lamp_inside = tiles.inside_fence(views[0], lamp)
         for index in casters:
+            if _is_out_of_view(solids[index], lamp, lamp_inside, views[0]):
+                continue
             _bound(solids[index], lamp, scratch[0])
             count = tiles.touched(scratch[0], views[0], spans, found)
             if count:

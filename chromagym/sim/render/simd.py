@@ -165,21 +165,26 @@ def _store(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     """Write eight elements of a float32 array from the tuple `index` on."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, signature, values, WIDTH), align=1)
+        # The fence costs nothing, and keeps LLVM from making a masked store, which is very slow on AMD.
+        fenced = _call(builder, "llvm.arithmetic.fence.v8f32", _FLOATS, values[2])
+        builder.store(fenced, _address(context, builder, signature, values, WIDTH), align=1)
 
     return (types.none(array, index, lanes), lower) if array.dtype == types.float32 else None
 
 
 def _store_pixels(_typing: Any, image: Any, index: Any, channels: Any) -> Any:
-    """Write three channels, each within 0 to 255, as eight interleaved uint8 pixels, rounding down."""
+    """Write three channels as eight interleaved uint8 pixels, rounded down and clipped."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        packed = ir.Constant(_INTEGERS, [0] * WIDTH)
-        for place, channel in enumerate(cgutils.unpack_tuple(builder, values[2])):
-            shift = ir.Constant(_INTEGERS, [8 * place] * WIDTH)
-            packed = builder.or_(packed, builder.shl(builder.fptosi(channel, _INTEGERS), shift))
-        octets = builder.bitcast(packed, ir.VectorType(ir.IntType(8), 4 * WIDTH))
-        pixels = builder.shuffle_vector(octets, octets, _indices(i for i in range(4 * WIDTH) if i % 4 < 3))
+        red, green, blue = (builder.fptosi(each, _INTEGERS) for each in cgutils.unpack_tuple(builder, values[2]))
+        pairs = [builder.shuffle_vector(*pair, _indices(range(2 * WIDTH))) for pair in ((red, green), (blue, blue))]
+        levels = builder.shuffle_vector(*pairs, _indices(range(4 * WIDTH)))
+        for comparison, limit in ((">", 0), ("<", 255)):  # LLVM turns these into saturating packs.
+            limits = ir.Constant(levels.type, [limit] * 4 * WIDTH)
+            levels = builder.select(builder.icmp_signed(comparison, levels, limits), levels, limits)
+        octets = builder.trunc(levels, ir.VectorType(ir.IntType(8), 4 * WIDTH))
+        order = _indices(channel * WIDTH + lane for lane in range(WIDTH) for channel in range(3))
+        pixels = builder.shuffle_vector(octets, octets, order)
         builder.store(pixels, _address(context, builder, signature, values, 3 * WIDTH), align=1)
 
     return types.none(image, index, channels), lower

@@ -121,8 +121,17 @@ def only_face(solid: Solid) -> int:
 
 
 @inlined
+def face_normal(solid: Solid, axis: int) -> Vector:
+    """The world normal of the face across an axis that is on the origin's side."""
+    return scaled(row_of(solid.axes, axis), simd.splat(1 if solid.origin[axis] > 0 else -1))
+
+
+@inlined
 def normal_at(solid: Solid, point: Vector) -> Vector:
     """The world normal at points of the surface, which are given in the solid's axes."""
+    axis = only_face(solid)
+    if axis >= 0:
+        return face_normal(solid, axis)
     x, y, z = point
     past_x, past_y = simd.absolute(x) - solid.half[0], simd.absolute(y) - solid.half[1]
     past_z = simd.absolute(z) - solid.half[2]

@@ -73,6 +73,7 @@ def cover(
     views: Records,
     seen: Singles,
     anywhere: Singles,
+    spans: Singles,
     found: Ints,
     taped: Singles,
 ) -> None:
@@ -93,5 +94,7 @@ def cover(
                     share = _between(box, 0, direction) * _between(box, 1, direction)
                 solid = simd.load(seen, (row, left))
                 counts = ((solid == ground[0]) | (solid == ground[1])) & (share > _FAINT)
+                if simd.bits(counts):
+                    spans[tiles.HAS_TAPE, top >> 3, left >> 3] = 1
                 total = simd.load(taped, (row, left)) + simd.where(counts, share, 0)
                 simd.store(taped, (row, left), simd.minimum(total, 1))

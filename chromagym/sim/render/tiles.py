@@ -1,5 +1,6 @@
 """Which 8 × 8 tiles of the picture a box can touch, so that each stage works only where it matters."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,15 +10,18 @@ from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd
 from chromagym.sim.render.simd import Lanes
 from chromagym.sim.render.solids import Solid, sight
-from chromagym.sim.render.vectors import along, apply, column_of, cross, dot, fixed, minus, ray, row_of
+from chromagym.sim.render.vectors import Vector, along, apply, column_of, cross, dot, fixed, minus, ray, row_of, scaled
 
 SIZE = simd.WIDTH
+NEAREST, FARTHEST, LAST_SOLID, FIRST_SOLID, HAS_TAPE = PLANES = range(5)
+"""What `spans` holds of each tile."""
 
 VIEW = np.dtype(
     [
         ("origin", "f4", 3),
         ("rays", "f4", (3, 3)),  # Takes (column, row, 1) to that pixel's ray in the world.
         ("inverse", "f4", (3, 3)),
+        ("fence", "f4", (3, simd.WIDTH)),  # Columns: inward unit normals of the planes around the picture.
         ("columns", "i4"),  # Of tiles.
         ("rows", "i4"),
     ],
@@ -43,6 +47,25 @@ def aim(views: Records, camera: Floats, rays: Floats, spin: Floats, readout_s: f
         normal = cross(column_of(view.rays, (row + 1) % 3), column_of(view.rays, (row + 2) % 3))
         for column in range(3):
             view.inverse[row, column] = normal[column] / dot(normal, column_of(view.rays, row))
+    _fence(view)
+
+
+@inlined
+def _fence(view: View) -> None:
+    across, down, depth = row_of(view.inverse, 0), row_of(view.inverse, 1), row_of(view.inverse, 2)
+    for lane in range(simd.WIDTH):
+        normal, tiles = (across, view.columns) if lane & 1 else (down, view.rows)
+        normal = along(scaled(normal, -1.0), depth, tiles * SIZE) if lane & 2 else along(normal, depth, 1.0)
+        normal = scaled(depth, 1.0) if lane & 4 else normal
+        for axis in range(3):
+            view.fence[axis, lane] = normal[axis] / math.sqrt(dot(normal, normal))
+
+
+@inlined
+def inside_fence(view: View, point: Vector) -> Lanes:
+    """How far a point is within each of the planes around the picture."""
+    fence = simd.load(view.fence, (0, 0)), simd.load(view.fence, (1, 0)), simd.load(view.fence, (2, 0))
+    return dot(fence, minus(point, view.origin))
 
 
 @inlined
@@ -102,7 +125,7 @@ def touched(box: Solid, view: View, spans: Singles, found: Ints) -> int:
         columns = simd.ramp() + column
         for row in range(top, bottom):
             direction = ray(box.rays, columns * SIZE + middle, simd.splat(row * SIZE) + middle)
-            enter, leave = simd.load(spans, (0, row, column)), simd.load(spans, (1, row, column))
+            enter, leave = simd.load(spans, (NEAREST, row, column)), simd.load(spans, (FARTHEST, row, column))
             enter, leave = _between_faces(box, 0, direction[0], enter, leave)
             enter, leave = _between_faces(box, 1, direction[1], enter, leave)
             enter, leave = _between_faces(box, 2, direction[2], enter, leave)
@@ -125,12 +148,13 @@ def _extremes(buffer: Singles, top: int, left: int) -> tuple[float, float]:
 
 @pixel_kernel
 def measure(nearness: Singles, seen: Singles, spans: Singles) -> None:
-    """Fill in `spans`: each tile's highest and lowest nearness, then its highest and lowest solid."""
+    """Fill in `spans`, with no tape so far."""
     for top in range(0, nearness.shape[0], SIZE):
         for left in range(0, nearness.shape[1], SIZE):
             tile = top // SIZE, left // SIZE
-            spans[0][tile], spans[1][tile] = _extremes(nearness, top, left)
-            spans[2][tile], spans[3][tile] = _extremes(seen, top, left)
+            spans[NEAREST][tile], spans[FARTHEST][tile] = _extremes(nearness, top, left)
+            spans[LAST_SOLID][tile], spans[FIRST_SOLID][tile] = _extremes(seen, top, left)
+            spans[HAS_TAPE][tile] = 0
 
 
 @inlined

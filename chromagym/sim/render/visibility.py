@@ -25,11 +25,9 @@ def place(solids: Records, mounts: Floats, owners: Ints, poses: Floats) -> None:
 
 @inlined
 def _keep_nearer(hit: Lanes, index: Lanes, row: int, left: int, nearness: Singles, seen: Singles) -> None:
-    # Indices only grow, so two maxima do it. A choice would become a masked store, which is slow on AMD.
     before = simd.load(nearness, (row, left))
     simd.store(nearness, (row, left), simd.maximum(before, hit))
-    winners = simd.where(hit > before, index, NOTHING)
-    simd.store(seen, (row, left), simd.maximum(simd.load(seen, (row, left)), winners))
+    simd.store(seen, (row, left), simd.where(hit > before, index, simd.load(seen, (row, left))))
 
 
 @pixel_kernel
@@ -102,26 +100,41 @@ def _blend(solids: Records, seen: Singles, signal: Singles, row: int, column: in
         signal[channel, row + down * invaded, column + right * invaded] += excess * step
 
 
+@inlined
+def _edges(seen: Singles, row: int, left: int) -> int:
+    """A bit for each of eight pixels that differs from the one to its right; then likewise below."""
+    start = min(left, seen.shape[1] - simd.WIDTH - 1)  # The last column has no right-hand neighbour.
+    sideways = simd.bits(simd.load(seen, (row, start)) != simd.load(seen, (row, start + 1)))
+    below = simd.load(seen, (min(row + 1, len(seen) - 1), left))
+    return int(sideways >> (left - start) | simd.bits(simd.load(seen, (row, left)) != below) << simd.WIDTH)
+
+
+@inlined
+def _has_no_edges(spans: Singles, row: int, column: int) -> bool:
+    """Whether one solid fills a tile, and those to its right and below."""
+    first, last, below = spans[tiles.FIRST_SOLID], spans[tiles.LAST_SOLID], min(row + 1, spans.shape[1] - 1)
+    lowest = min(first[row, column], first[row, column + 1], first[below, column])
+    return bool(lowest == max(last[row, column], last[row, column + 1], last[below, column]))
+
+
 @pixel_kernel
 def filter_edges(
-    solids: Records, ground: tuple[int, int], seen: Singles, taped: Singles, signal: Singles
+    solids: Records, ground: tuple[int, int], seen: Singles, taped: Singles, spans: Singles, signal: Singles
 ) -> None:
     """Mix the two pixels on either side of each outline by where between them it falls."""
-    height, width = seen.shape
-    for row in range(height):
-        below = min(row + 1, height - 1)
-        for left in range(0, width, simd.WIDTH):
-            start = min(left, width - simd.WIDTH - 1)  # The last column has no right-hand neighbour.
-            sideways = simd.bits(simd.load(seen, (row, start)) != simd.load(seen, (row, start + 1)))
-            downward = simd.bits(simd.load(seen, (row, left)) != simd.load(seen, (below, left)))
-            edges = sideways >> (left - start) | downward << simd.WIDTH
-            while edges:
-                down, lane = simd.lowest_bit(edges) >> 3, simd.lowest_bit(edges) & 7
-                edges &= edges - 1
-                here, there = (row, left + lane), (row + down, left + lane + 1 - down)
-                # Mixing the carpet's rim with the floor would thin and thicken the far line next to it.
-                if not (seen[here] in ground and seen[there] in ground and taped[here] + taped[there] > 0):
-                    _blend(solids, seen, signal, row, left + lane, down)
+    for top in range(0, seen.shape[0], tiles.SIZE):
+        for left in range(0, seen.shape[1], tiles.SIZE):
+            if _has_no_edges(spans, top >> 3, left >> 3):
+                continue
+            for row in range(top, top + tiles.SIZE):
+                edges = _edges(seen, row, left)
+                while edges:
+                    down, column = simd.lowest_bit(edges) >> 3, left + (simd.lowest_bit(edges) & 7)
+                    edges &= edges - 1
+                    here, there = (row, column), (row + down, column + 1 - down)
+                    # Mixing the carpet's rim with the floor would thin and thicken the far line next to it.
+                    if not (seen[here] in ground and seen[there] in ground and taped[here] + taped[there] > 0):
+                        _blend(solids, seen, signal, row, column, down)
 
 
 @pixel_kernel
