@@ -31,7 +31,9 @@ def pixel_kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Make a small function that allocates nothing part of each kernel that calls it."""
     _COMPILED.add(function)
-    return cast(Function, numba.extending.register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
+    return cast(
+        Function, numba.extending.register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function)
+    )
 
 
 def _compile(function: Function, **options: bool) -> Function:

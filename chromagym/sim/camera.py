@@ -110,7 +110,7 @@ class Camera:
         self._focal_px = settings.pinhole.focal_px
         self._margin = padded(min(settings.width // 8, 256))  # Half the longest streak of motion blur.
         self._planes = aligned(2, 3, self._height + 2 * self._margin, self._width + 2 * self._margin)
-        self._line = aligned(3, self._width)
+        self._line = aligned(3, 1, self._width)
         self._deviates = sensor.noise_table(self._width)
         self._readout_s = READOUT_S * settings.rolling_shutter
         self._row_times_s = (np.arange(self._height) / settings.height - 0.5) * self._readout_s

@@ -39,7 +39,7 @@ def develop(ycbcr, vignetting=0.0, noise=0.0, seed=0):
     luma, cb, cr = np.subtract(ycbcr, (0, 128, 128))
     rgb = np.array([luma + 1.402 * cr, luma - 0.344136 * cb - 0.714136 * cr, luma + 1.772 * cb])
     signal = np.ones((3, 160, 208), np.float32) * (rgb[:, None, None] / 255).astype(np.float32) ** 2
-    image, line = np.empty((160, 208, 3), np.uint8), np.empty((3, 208), "f4")
+    image, line = np.empty((160, 208, 3), np.uint8), np.empty((3, 1, 208), "f4")
     gains, deviates = np.ones(3, "f4"), sensor.noise_table(208)
     sensor.develop(signal, 0, 208, gains, vignetting, noise, deviates, seed, True, line, image)
     return image.astype(float)

@@ -54,7 +54,9 @@ def _irradiance(
     lamp = lights.sources[source]
     aim, offset = (lamp[3], lamp[4], lamp[5]), minus(point, lamp)
     squared = dot(offset, offset)
-    amount = simd.maximum(dot(offset, aim), 0) * simd.maximum(0 - dot(offset, normal), 0) / (squared * squared)
+    amount = (
+        simd.maximum(dot(offset, aim), 0) * simd.maximum(0 - dot(offset, normal), 0) / (squared * squared)
+    )
     amount *= _output(lights, source, spot)
     if lamp[8] < np.inf:
         x, y, _ = along(point, aim, point[2] * (-1 / aim[2]))

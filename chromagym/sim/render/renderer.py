@@ -51,7 +51,7 @@ class Renderer:
         rows, columns = height // tiles.SIZE, width // tiles.SIZE
         self._views = np.zeros(1, tiles.VIEW)
         self._views["rows"], self._views["columns"] = rows, columns
-        self._nearness, self._seen, self._taped = (aligned(height, width) for _ in range(3))
+        self._nearness, self._seen, self._taped = aligned(3, height, width)
         self._spans = aligned(len(tiles.PLANES), rows, columns + tiles.SIZE)
         self._anywhere = self._spans[:2] + np.array([np.inf, 0], np.float32)[:, None, None]
         self._found = np.zeros((rows * columns, 2), np.int32)
@@ -103,7 +103,9 @@ class Renderer:
             self._labels_given = self._label_of[shapes[: self.pinhole.height, : self.pinhole.width]]
             visibility.sight_all(self._solids, views)
         tiles.measure(nearness, seen, self._spans)
-        tape.cover(*self._markings, self._ground, views, seen, self._anywhere, self._spans, self._found, self._taped)
+        tape.cover(
+            *self._markings, self._ground, views, seen, self._anywhere, self._spans, self._found, self._taped
+        )
 
     def shade(self, sources: Singles, response: Singles, flicker: Singles | None, signal: Singles) -> None:
         """Fill in `signal`, 3 × height × width in whole tiles, under a light as `Lamps` describes it."""

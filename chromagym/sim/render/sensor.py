@@ -9,7 +9,7 @@ from chromagym.arrays import Bytes, Singles
 from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd
 from chromagym.sim.render.simd import Lanes
-from chromagym.sim.render.vectors import Vector
+from chromagym.sim.render.vectors import Vector, load_color, scaled, store_color
 
 _TAPS = 5
 _NOISE_TABLE = 1 << 14
@@ -52,7 +52,14 @@ def _tap(step: int, across: float, down: float, span: float) -> tuple[int, int, 
 
 @inlined
 def _smear(
-    picture: Singles, margin: int, width: int, height: int, across: float, down: float, span: float, out: Singles
+    picture: Singles,
+    margin: int,
+    width: int,
+    height: int,
+    across: float,
+    down: float,
+    span: float,
+    out: Singles,
 ) -> None:
     (row_1, left_1, inner), (row_2, left_2, outer) = _tap(1, across, down, span), _tap(2, across, down, span)
     middle = np.float32(1) - np.float32(2) * (inner + outer)
@@ -139,18 +146,6 @@ def _scramble(state: np.uint64) -> np.uint64:
     return state ^ state >> np.uint64(31)
 
 
-@inlined
-def _put(line: Singles, left: int, values: Vector) -> None:
-    simd.store(line, (0, left), values[0])
-    simd.store(line, (1, left), values[1])
-    simd.store(line, (2, left), values[2])
-
-
-@inlined
-def _get(line: Singles, left: int) -> Vector:
-    return simd.load(line, (0, left)), simd.load(line, (1, left)), simd.load(line, (2, left))
-
-
 @pixel_kernel
 def develop(
     padded: Singles,
@@ -167,26 +162,22 @@ def develop(
 ) -> None:
     """Turn the signal into `image`, whose rows are padded to whole packets. A signal × gain of 1 is white.
 
-    Each row takes several short passes through `line`: one long pass would wait on its own results.
+    Each row takes two passes through `line`: one long pass would wait on its own results.
     """
     height, packets = len(image), range(0, width, simd.WIDTH)
     per_pixel = simd.splat(math.sqrt(vignetting * 4 / (width**2 + height**2)))
     key, wrap = _scramble(np.uint64(seed)), _NOISE_TABLE - 1
+    gain = scaled(gains, simd.splat(255**2))
     for row in range(height):
-        for channel in range(3):
-            gain = simd.splat(gains[channel] * 255**2)
-            for left in packets:
-                signal = simd.load(padded, (channel, row + margin, left + margin))
-                simd.store(line, (channel, left), _level(signal * gain))
         across, down = (simd.ramp() - (width - 1) / 2) * per_pixel, per_pixel * (row - (height - 1) / 2)
         for left in packets:
-            _put(line, left, _vignette(_to_ycbcr(_get(line, left)), across * across + down * down))
+            red, green, blue = load_color(padded, row + margin, left + margin)
+            pixel = _to_ycbcr((_level(red * gain[0]), _level(green * gain[1]), _level(blue * gain[2])))
+            store_color(line, 0, left, _vignette(pixel, across * across + down * down))
             across += per_pixel * simd.WIDTH
         draw = np.int64(_scramble(key + np.uint64(row)) >> np.uint64(1))
         for left in packets:
             starts = (draw & wrap) + left, (draw >> 20 & wrap) + left, (draw >> 40 & wrap) + left
-            _put(line, left, _noisy(_get(line, left), deviates, starts, noise))
-        for left in packets:
-            luma, cb, cr = _get(line, left)
+            luma, cb, cr = _noisy(load_color(line, 0, left), deviates, starts, noise)
             pixel = (luma + 0.5, cb + 128.5, cr + 128.5) if ycbcr else _to_rgb(luma + 0.5, cb, cr)
             simd.store_pixels(image, (row, left, 0), pixel)

@@ -9,7 +9,7 @@ from chromagym.sim.render.reflection import Lights, Spot, reflected
 from chromagym.sim.render.simd import Lanes
 from chromagym.sim.render.solids import Solid, face_normal, normal_at, only_face
 from chromagym.sim.render.tiles import View
-from chromagym.sim.render.vectors import Vector, along, dot, packet, ray, row_of
+from chromagym.sim.render.vectors import Vector, along, dot, load_color, packet, ray, row_of, store_color
 from chromagym.sim.render.visibility import NOTHING
 
 _FARTHEST = 1e-3  # As a nearness.
@@ -53,7 +53,14 @@ def _presence(seen: Singles, taped: Singles, index: int, top: int, left: int) ->
 
 @inlined
 def _light_side(
-    solid: Solid, material: int, lights: Lights, view: View, spot: Spot, column: int, side: int, sides: Singles
+    solid: Solid,
+    material: int,
+    lights: Lights,
+    view: View,
+    spot: Spot,
+    column: int,
+    side: int,
+    sides: Singles,
 ) -> None:
     """Light a solid's only face down one column, whether it shows there or not, into `sides[side]`."""
     axis = only_face(solid)
@@ -94,17 +101,6 @@ def _light_row(
     return reflected(lights, material, gloss, direction, along(view.origin, direction, depth), normal, spot)
 
 
-@inlined
-def _get(signal: Singles, row: int, left: int) -> Vector:
-    return simd.load(signal, (0, row, left)), simd.load(signal, (1, row, left)), simd.load(signal, (2, row, left))
-
-
-@inlined
-def _put(signal: Singles, row: int, left: int, light: Vector) -> None:
-    for channel in range(3):
-        simd.store(signal, (channel, row, left), light[channel])
-
-
 @pixel_kernel
 def shade(
     solids: Records,
@@ -127,7 +123,7 @@ def shade(
 ) -> None:
     """Fill in `signal` (channels × rows × columns).
 
-    A flat face in even light is lit down the tile's two sides only, and the right one is the next tile's left.
+    A flat face in even light is lit down the tile's sides only, and the right one is the next tile's left.
     """
     lights, view = Lights(sources, response, flicker, lit, shaded), views[0]
     dark = simd.splat(0), simd.splat(0), simd.splat(0)
@@ -136,10 +132,12 @@ def shade(
         for left in range(0, seen.shape[1], tiles.SIZE):
             evenness, index = _evenness(lights, top, left), int(spans[tiles.FIRST_SOLID, top >> 3, left >> 3])
             has_tape = spans[tiles.HAS_TAPE, top >> 3, left >> 3] > 0
-            is_plain = index == spans[tiles.LAST_SOLID, top >> 3, left >> 3] and index != NOTHING and not has_tape
+            is_plain = (
+                index == spans[tiles.LAST_SOLID, top >> 3, left >> 3] and index != NOTHING and not has_tape
+            )
             if not is_plain:
                 for row in range(top, top + tiles.SIZE):
-                    _put(signal, row, left, dark)
+                    store_color(signal, row, left, dark)
             while index < _TAPE + has_tape:
                 rows, following = (simd.ALL, _TAPE) if is_plain else _presence(seen, taped, index, top, left)
                 if index != NOTHING:
@@ -155,7 +153,7 @@ def shade(
                         is_smooth = _is_smooth(sides, rows)
                     if is_smooth and is_plain:
                         for row in range(tiles.SIZE):
-                            _put(signal, top + row, left, _interpolated(sides, first, row))
+                            store_color(signal, top + row, left, _interpolated(sides, first, row))
                         break
                     while rows:
                         row, rows = top + simd.lowest_bit(rows), rows & rows - 1
@@ -163,8 +161,12 @@ def shade(
                             light = _interpolated(sides, first, row - top)
                         else:
                             spot = Spot(row, left, False)
-                            light = _light_row(solid, material, glosses[material], lights, view, nearness, spot)
+                            light = _light_row(
+                                solid, material, glosses[material], lights, view, nearness, spot
+                            )
                         if not is_plain:
-                            light = along(_get(signal, row, left), light, _weight(seen, taped, index, row, left))
-                        _put(signal, row, left, light)
+                            light = along(
+                                load_color(signal, row, left), light, _weight(seen, taped, index, row, left)
+                            )
+                        store_color(signal, row, left, light)
                 index = max(following, index + 1)

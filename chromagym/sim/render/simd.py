@@ -176,8 +176,12 @@ def _store_pixels(_typing: Any, image: Any, index: Any, channels: Any) -> Any:
     """Write three channels as eight interleaved uint8 pixels, rounded down and clipped."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        red, green, blue = (builder.fptosi(each, _INTEGERS) for each in cgutils.unpack_tuple(builder, values[2]))
-        pairs = [builder.shuffle_vector(*pair, _indices(range(2 * WIDTH))) for pair in ((red, green), (blue, blue))]
+        red, green, blue = (
+            builder.fptosi(each, _INTEGERS) for each in cgutils.unpack_tuple(builder, values[2])
+        )
+        pairs = [
+            builder.shuffle_vector(*pair, _indices(range(2 * WIDTH))) for pair in ((red, green), (blue, blue))
+        ]
         levels = builder.shuffle_vector(*pairs, _indices(range(4 * WIDTH)))
         for comparison, limit in ((">", 0), ("<", 255)):  # LLVM turns these into saturating packs.
             limits = ir.Constant(levels.type, [limit] * 4 * WIDTH)

@@ -9,7 +9,7 @@ from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd, tiles
 from chromagym.sim.render.simd import Lanes
 from chromagym.sim.render.solids import BOX, SOLID, Solid
-from chromagym.sim.render.vectors import Vector, column_of, dot, packet
+from chromagym.sim.render.vectors import Vector, along, column_of, dot, packet, row_of, scaled
 from chromagym.world.scene import Ring, Stripe
 
 _BOUNDS_HALF_HEIGHT_M = 0.002
@@ -36,18 +36,20 @@ def _beyond(distance_px: Lanes) -> Lanes:
 
 
 @inlined
-def _between(box: Solid, axis: int, direction: Vector) -> Lanes:
-    """The share of each pixel between a stripe's two edges across one axis.
+def _edge(box: Solid, axis: int, side: float) -> Vector:
+    """What takes (column, row, 1) to a pixel's distance inside one edge of a stripe.
 
-    An edge and the camera span a plane, so its distance from a pixel is linear in the ray. Measuring that
-    along the row or the column, whichever is shorter, makes the shares add up to the line's true thickness.
+    An edge and the camera span a plane, so that distance is linear. Measuring it along the row or the
+    column, whichever is shorter, makes the pixels' shares add up to the line's true thickness.
     """
-    origin, rays, share = box.origin, box.rays, simd.splat(0)
-    for side in (np.float32(-1), np.float32(1)):
-        slope = (side * box.half[axis] - origin[axis]) / origin[2]
-        per_px = max(abs(rays[axis, 0] + slope * rays[2, 0]), abs(rays[axis, 1] + slope * rays[2, 1]))
-        share -= _beyond((direction[axis] + direction[2] * slope) * (1 / per_px)) * side
-    return simd.maximum(share, 0)
+    slope = (side * box.half[axis] - box.origin[axis]) / box.origin[2]
+    outward = along(row_of(box.rays, axis), row_of(box.rays, 2), slope)
+    return scaled(outward, simd.splat(-side / max(abs(outward[0]), abs(outward[1]))))
+
+
+@inlined
+def _between(edge: Vector, opposite: Vector, pixels: Vector) -> Lanes:
+    return simd.maximum(_beyond(dot(edge, pixels)) + _beyond(dot(opposite, pixels)) - 1, 0)
 
 
 @inlined
@@ -84,16 +86,25 @@ def cover(
     tiles.clear(taped, 0.0)
     for index in range(len(boxes)):
         box = boxes[index]
-        for tile in range(tiles.touched(box, views[0], anywhere, found)):
+        count = tiles.touched(box, views[0], anywhere, found)
+        west, east, south, north = (
+            _edge(box, 0, -1.0),
+            _edge(box, 0, 1.0),
+            _edge(box, 1, -1.0),
+            _edge(box, 1, 1.0),
+        )
+        for tile in range(count):
             top, left = found[tile, 0], found[tile, 1]
             for row in range(top, top + tiles.SIZE):
-                direction = packet(box.rays, row, left)
-                if ring_widths[index]:
-                    share = _on_ring(box, ring_widths[index], direction)
-                else:
-                    share = _between(box, 0, direction) * _between(box, 1, direction)
                 solid = simd.load(seen, (row, left))
-                counts = ((solid == ground[0]) | (solid == ground[1])) & (share > _FAINT)
+                on_ground, pixels = (solid == ground[0]) | (solid == ground[1]), (simd.ramp() + left, row, 1)
+                if not simd.bits(on_ground):
+                    continue
+                if ring_widths[index]:
+                    share = _on_ring(box, ring_widths[index], packet(box.rays, row, left))
+                else:
+                    share = _between(west, east, pixels) * _between(south, north, pixels)
+                counts = on_ground & (share > _FAINT)
                 if simd.bits(counts):
                     spans[tiles.HAS_TAPE, top >> 3, left >> 3] = 1
                 total = simd.load(taped, (row, left)) + simd.where(counts, share, 0)

@@ -10,7 +10,19 @@ from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd
 from chromagym.sim.render.simd import Lanes
 from chromagym.sim.render.solids import Solid, sight
-from chromagym.sim.render.vectors import Vector, along, apply, column_of, cross, dot, fixed, minus, ray, row_of, scaled
+from chromagym.sim.render.vectors import (
+    Vector,
+    along,
+    apply,
+    column_of,
+    cross,
+    dot,
+    fixed,
+    minus,
+    ray,
+    row_of,
+    scaled,
+)
 
 SIZE = simd.WIDTH
 NEAREST, FARTHEST, LAST_SOLID, FIRST_SOLID, HAS_TAPE = PLANES = range(5)

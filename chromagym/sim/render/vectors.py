@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+from chromagym.arrays import Singles
 from chromagym.jit import inlined
 from chromagym.sim.render import simd
 
@@ -74,3 +75,18 @@ def ray(rays: Matrix, column: Any, row: Any) -> Vector:
 def packet(rays: Matrix, row: int, left: int) -> Vector:
     """The rays of eight pixels in a row."""
     return ray(rays, simd.ramp() + left, simd.splat(row))
+
+
+@inlined
+def load_color(planes: Singles, row: int, left: int) -> Vector:
+    return (
+        simd.load(planes, (0, row, left)),
+        simd.load(planes, (1, row, left)),
+        simd.load(planes, (2, row, left)),
+    )
+
+
+@inlined
+def store_color(planes: Singles, row: int, left: int, color: Vector) -> None:
+    for channel in range(3):
+        simd.store(planes, (channel, row, left), color[channel])

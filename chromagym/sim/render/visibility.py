@@ -133,7 +133,9 @@ def filter_edges(
                     edges &= edges - 1
                     here, there = (row, column), (row + down, column + 1 - down)
                     # Mixing the carpet's rim with the floor would thin and thicken the far line next to it.
-                    if not (seen[here] in ground and seen[there] in ground and taped[here] + taped[there] > 0):
+                    if not (
+                        seen[here] in ground and seen[there] in ground and taped[here] + taped[there] > 0
+                    ):
                         _blend(solids, seen, signal, row, column, down)
 
 
