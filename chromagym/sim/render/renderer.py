@@ -147,4 +147,4 @@ class Renderer:
     def depth(self) -> Singles:
         """Each pixel's distance along the optical axis, in metres."""
         with np.errstate(divide="ignore"):
-            return np.reciprocal(self._nearness[: self.pinhole.height, : self.pinhole.width])
+            return np.asarray(1 / self._nearness[: self.pinhole.height, : self.pinhole.width], np.float32)

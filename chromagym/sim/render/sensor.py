@@ -175,7 +175,7 @@ def develop(
             pixel = _to_ycbcr((_level(red * gain[0]), _level(green * gain[1]), _level(blue * gain[2])))
             store_color(line, 0, left, _vignette(pixel, across * across + down * down))
             across += per_pixel * simd.WIDTH
-        draw = np.int64(_scramble(key + np.uint64(row)) >> np.uint64(1))
+        draw = int(np.int64(_scramble(key + np.uint64(row)) >> np.uint64(1)))
         for left in packets:
             starts = (draw & wrap) + left, (draw >> 20 & wrap) + left, (draw >> 40 & wrap) + left
             luma, cb, cr = _noisy(load_color(line, 0, left), deviates, starts, noise)
