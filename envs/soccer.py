@@ -184,6 +184,11 @@ class SoccerEnv(gym.Env[Any, NDArray[Any]], abc.ABC):
         place = overview.viewpoint(self._mechanics.pose, self._ball)
         return spectator.capture(self._mechanics.poses, place, _STILL, self._lamps, self._time_s)
 
+    @property
+    def lamps(self) -> Lamps:
+        """The episode's light at any time. It is the truth, for scoring and not for agents."""
+        return self._lamps
+
     def close(self) -> None:
         self._is_closed = True
         self._mechanics.close()

@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from chromagym.agents.base import Agent, Learner, Observation, Percept
+from chromagym.arrays import Bytes
 from chromagym.checks import InputError
 from chromagym.world.briefing import SoccerBriefing
 from chromagym.world.materials import COLORS
@@ -77,20 +78,26 @@ def _percept_of(agent: Agent, observation: Observation) -> Percept | None:
     percept = getattr(agent, "percept", None)
     if percept is None:
         return None
-    labels, shape = np.asarray(getattr(percept, "labels", ())), observation["image"].shape[:2]
-    if labels.shape != shape or labels.dtype.kind not in "iu":
-        raise InputError(
-            f"The agent's percept.labels must be integers of shape {shape}, "
-            f"not {labels.dtype} of {labels.shape}"
-        )
-    if labels.min() < 0 or labels.max() >= len(COLORS):
-        raise InputError(
-            f"The agent's percept.labels must be indices into COLORS, 0 to {len(COLORS) - 1}, "
-            f"not {labels.min()} to {labels.max()}"
-        )
-    return Percept(
-        labels.astype(np.uint8, copy=False),
-        tuple(getattr(percept, "detections", ())),
-        getattr(percept, "pose", Pose(np.nan, np.nan, np.nan)),
-        tuple(getattr(percept, "events", ())),
+    labels = checked_labels(
+        getattr(percept, "labels", ()), observation["image"], "The agent's percept.labels"
     )
+    pose = getattr(percept, "pose", None)
+    return Percept(
+        labels,
+        tuple(getattr(percept, "detections", None) or ()),
+        Pose(np.nan, np.nan, np.nan) if pose is None else pose,
+        tuple(getattr(percept, "events", None) or ()),
+    )
+
+
+def checked_labels(given: Any, image: Bytes, what: str) -> Bytes:
+    """`given` as bytes, if it holds an index into `COLORS` for each pixel of `image`."""
+    labels, shape = np.asarray(given), image.shape[:2]
+    if labels.shape != shape or labels.dtype.kind not in "iu":
+        found = f"{labels.dtype} of {labels.shape}" if labels.ndim else f"{given!r:.60}"
+        raise InputError(f"{what} must be integers of shape {shape}, not {found}")
+    if labels.max() >= len(COLORS) or (labels.dtype.kind == "i" and labels.min() < 0):
+        raise InputError(
+            f"{what} must be indices into COLORS, 0 to {len(COLORS) - 1}, not {labels.min()} to {labels.max()}"
+        )
+    return labels.astype(np.uint8, copy=False)

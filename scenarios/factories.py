@@ -9,10 +9,17 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from chromagym.agents.base import Agent
 from chromagym.agents.registry import AGENTS
 from chromagym.checks import InputError, unknown
+from chromagym.scenarios.fingerprint import note_import
+from chromagym.scenarios.fixed_walk import Segmenter
 from chromagym.world.briefing import SoccerBriefing
+
+_FUNCTIONS: dict[str, Callable[[Any], Any]] = {}
+"""The callables that have turned out to take images."""
 
 
 def check_name(name: object) -> str:
@@ -29,27 +36,69 @@ def check_name(name: object) -> str:
 
 
 def new_agent(name: str, briefing: SoccerBriefing) -> Agent:
-    """A fresh agent, just as its factory returns it."""
-    agent = find_factory(name)(briefing)
-    if isinstance(agent, type) or not isinstance(agent, Agent):
-        raise InputError(f"Agent {name!r} returned {agent!r:.60}, not an object with `reset` and `act`")
-    return agent
+    """A fresh agent as its factory returns it, or a `Segmenter` around a function from image to labels.
+
+    What the callable returns tells the two apart: it is given the briefing, and failing that an image.
+    """
+    factory = find_factory(name)
+    if name in AGENTS or isinstance(factory, type):
+        return _adopt(name, factory(briefing), briefing)
+    if _FUNCTIONS.get(name) is not factory:
+        try:
+            made = factory(briefing)
+        except Exception as error:
+            if not _takes_images(factory, briefing):
+                raise error from None
+        else:
+            if isinstance(made, Agent) or callable(made) or not _takes_images(factory, briefing):
+                return _adopt(name, made, briefing)
+        _FUNCTIONS[name] = factory
+    return Segmenter(name, factory, briefing)
 
 
-def find_factory(name: str) -> Callable[[SoccerBriefing], Any]:
+def _adopt(name: str, made: Any, briefing: SoccerBriefing) -> Agent:
+    if not isinstance(made, type):
+        if isinstance(made, Agent):
+            return made
+        if callable(made) and not hasattr(made, "act"):
+            return Segmenter(name, made, briefing)
+    raise InputError(
+        f"Agent {name!r} returned {made!r:.60}, not an object with `reset` and `act`, nor an array of labels"
+    )
+
+
+def _takes_images(function: Callable[[Any], Any], briefing: SoccerBriefing) -> bool:
+    """Raises what the function raises, unless that is because it took the image for a briefing."""
+    shape = briefing.camera.height, briefing.camera.width, 3
+    image = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    try:
+        labels = function(image)
+    except Exception as error:
+        earlier = error.__context__
+        is_same = type(error) is type(earlier) and str(error) == str(earlier)
+        if is_same or (isinstance(error, AttributeError) and hasattr(briefing, error.name or "")):
+            return False
+        raise error from None
+    return hasattr(labels, "shape") or isinstance(labels, list | tuple)
+
+
+def find_factory(name: str) -> Callable[[Any], Any]:
     """The function that builds the agent. A user's module is imported, which runs its code."""
     if check_name(name) in AGENTS:
         return AGENTS[name]
     module_name, factory_name = name.split(":")
+    if module_name not in sys.modules:
+        note_import(name)
     module = _import(module_name, name)
     if not hasattr(module, factory_name):
         public = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
         raise InputError(f"Agent {name!r}, in {module!r}: {unknown('factory', factory_name, public)}")
-    factory: Callable[[SoccerBriefing], Any] = getattr(module, factory_name)
+    factory: Callable[[Any], Any] = getattr(module, factory_name)
     try:
         inspect.signature(factory).bind("briefing")
     except (TypeError, ValueError) as error:
-        raise InputError(f"Agent {name!r} must be callable as {factory_name}(briefing): {error}") from None
+        forms = f"{factory_name}(briefing) or {factory_name}(image)"
+        raise InputError(f"Agent {name!r} must be callable as {forms}: {error}") from None
     return factory
 
 

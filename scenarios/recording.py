@@ -11,14 +11,14 @@ import cv2
 import gymnasium as gym
 import numpy as np
 
-from chromagym.agents.base import Event, Learner
+from chromagym.agents.base import Event
 from chromagym.arrays import Bytes, Ints
 from chromagym.scenarios import panels
-from chromagym.scenarios.episode import Step, briefing_of, play
-from chromagym.scenarios.factories import new_agent
-from chromagym.scenarios.harness import learn_colors, world_of
+from chromagym.scenarios.calibrations import is_learner, learn_colors, world_of
+from chromagym.scenarios.episode import Step, briefing_of
 from chromagym.scenarios.metrics import confusion
 from chromagym.scenarios.scenario import Scenario
+from chromagym.scenarios.scoring import as_rgb, score_episode
 from chromagym.scenarios.video import FRAME_RATE_HZ
 from chromagym.world.materials import COLORS
 
@@ -106,6 +106,13 @@ class Recording:
     seed: int
     calibrations: tuple[Chapter, ...]
     episode: Chapter
+    metrics: dict[str, float]
+    """As in a sweep's row for this seed."""
+
+    @property
+    def is_fixed_walk(self) -> bool:
+        """Whether the agent only labelled images, and had no task."""
+        return math.isnan(self.metrics["success"])
 
     @property
     def chapters(self) -> tuple[Chapter, ...]:
@@ -128,14 +135,13 @@ def record(scenario: Scenario, seed: int) -> Recording:
             calibrations.append(Chapter(is_calibration=True))
         calibrations[-1].add(env, step)
 
+    knowledge = None
+    if is_learner(scenario):
+        world = world_of(scenario.env_settings)
+        knowledge = learn_colors(scenario.agent, world, scenario.calibrate, watch, truth=True)
     episode = Chapter(is_calibration=False)
-    with scenario.make_env(truth=True) as env:
-        agent = new_agent(scenario.agent, briefing_of(env))
-        if scenario.calibrate and isinstance(agent, Learner):
-            agent.set_knowledge(learn_colors(scenario.agent, world_of(env), scenario.calibrate, watch))
-        for step in play(env, agent, seed):
-            episode.add(env, step)
-    return Recording(scenario, seed, tuple(calibrations), episode)
+    outcome = score_episode(scenario, seed, knowledge, watch=episode.add)
+    return Recording(scenario, seed, tuple(calibrations), episode, outcome.metrics)
 
 
 def measure(step: Step) -> Sample:
@@ -156,9 +162,7 @@ def measure(step: Step) -> Sample:
 
 
 def _photograph(env: gym.Env[Any, Any], step: Step) -> Bytes:
-    image = step.observation["image"]
-    if briefing_of(env).color_space == "ycbcr":
-        image = cv2.cvtColor(image[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB)
+    image = as_rgb(step.observation["image"], briefing_of(env))
     overview = env.get_wrapper_attr("overview")(*panels.PANEL_SIZE)
     frame = cv2.cvtColor(panels.side_by_side(overview, image, step.percept), cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", frame)[1]

@@ -12,9 +12,9 @@ from pydantic import AfterValidator, Discriminator, Field, Tag
 
 from chromagym import ENVS
 from chromagym.checks import InputError, Settings, one_of, parse, unknown
+from chromagym.scenarios.calibrations import CalibrationLights
 from chromagym.scenarios.dotted import assign
 from chromagym.scenarios.factories import check_name
-from chromagym.scenarios.harness import CalibrationLights
 from chromagym.scenarios.metrics import Metric
 
 FIRST_SEED = 10_000
@@ -83,7 +83,7 @@ class Scenario(Settings):
     env: Annotated[str, AfterValidator(_env_id)]
     env_args: dict[str, Any] = Field({}, description="The env's keywords.")
     agent: Annotated[str, AfterValidator(check_name)] = Field(
-        "static", description="A built-in name, or module:factory."
+        "static", description="A built-in name, module:factory, or module:function from image to labels."
     )
     calibrate: CalibrationLights = Field(
         (), description="Lights under which the agent first learns its colours."
@@ -112,7 +112,7 @@ class Scenario(Settings):
             raise InputError(f"sweep × seeds is more than the limit of {MAX_EPISODES:,} episodes")
         if sum(map(len, self.sweep.values())) > MAX_SWEPT_VALUES:
             raise InputError(f"sweep: more than the limit of {MAX_SWEPT_VALUES:,} values")
-        parse(env_class(self.env).Settings, self.env_args, "env_args")
+        _ = self.env_settings
         # Each value is tried beside the other keys' first ones: a large grid has too many cells to try.
         first = next(self.grid())
         for key, values in self.sweep.items():
@@ -131,6 +131,11 @@ class Scenario(Settings):
                 raise InputError(f"{place}: {unknown('swept key', key, choices)}")
             if value not in choices[key]:
                 raise InputError(f"{place}: no cell has {key} = {value!r}; it takes {choices[key]!r:.200}")
+
+    @property
+    def env_settings(self) -> Any:
+        """`env_args` as the env reads them, with its defaults."""
+        return parse(env_class(self.env).Settings, self.env_args, "env_args")
 
     @property
     def seed_list(self) -> Sequence[int]:

@@ -45,6 +45,8 @@ def summarize(recording: Recording) -> list[str]:
     lines += _lights(recording.episode)
     if colors := _learned(recording.episode):
         lines.append(f"During the episode it learned {colors}.")
+    if recording.is_fixed_walk:
+        return [*lines, "The agent only labels images, so the robot circled the ball on a fixed walk."]
     return [*lines, _outcome(recording.episode, recording.scenario.env_args.get("rounds", 1))]
 
 

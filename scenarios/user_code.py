@@ -1,0 +1,207 @@
+"""The modules, data files and libraries that a user's module draws on, found by reading its source."""
+
+import ast
+import contextlib
+import functools
+import hashlib
+import importlib.machinery
+import importlib.metadata
+import importlib.util
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+WEIGHTS = {
+    ".ckpt",
+    ".h5",
+    ".joblib",
+    ".keras",
+    ".npy",
+    ".npz",
+    ".onnx",
+    ".pkl",
+    ".pt",
+    ".pth",
+    ".safetensors",
+}
+_TEXT = {".py", ".csv", ".json", ".toml", ".txt", ".urdf", ".yaml", ".yml"}
+_WRITERS = {"FileHandler", "dump", "imwrite", "makedirs", "mkdir", "save", "savez", "to_csv", "touch"}
+_WRITERS |= {"write_bytes", "write_text"}
+_SUFFIXES = importlib.machinery.all_suffixes()
+
+
+@dataclass
+class Ingredients:
+    modules: dict[str, Path] = field(default_factory=dict)
+    data: set[Path] = field(default_factory=set)
+    settings: set[str] = field(default_factory=set)
+    """Versions of installed libraries, and values of environment variables."""
+
+    @property
+    def paths(self) -> set[Path]:
+        return {*self.modules.values(), *self.data}
+
+    def digests(self) -> list[str]:
+        """A line for each, free of this machine's folders."""
+        modules = [f"{name} {file_digest(path)}" for name, path in self.modules.items()]
+        return sorted([*modules, *(f"{path.name} {file_digest(path)}" for path in self.data), *self.settings])
+
+
+@dataclass
+class _Mentions:
+    imports: set[str] = field(default_factory=set)
+    """With leading dots if relative."""
+    texts: set[str] = field(default_factory=set)
+    variables: set[str] = field(default_factory=set)
+    has_computed_import: bool = False
+
+
+def ingredients_of(module: str) -> Ingredients:
+    """Follows imports wherever they stand. Installed libraries count by their versions."""
+    found, seen = Ingredients(), set()
+    waiting: list[tuple[str, Sequence[Path]]] = [(module, ())]
+    while waiting:
+        name, nearby = waiting.pop()
+        top = name.partition(".")[0]
+        if name in seen or top in ("", "chromagym", "__main__") or top in sys.stdlib_module_names:
+            continue
+        seen.add(name)
+        waiting.append((name.rpartition(".")[0], nearby))
+        if (path := _locate(name, nearby)) is None:
+            continue
+        if top != module.partition(".")[0] and (versions := _versions(top, path)):
+            found.settings |= versions
+            continue
+        found.modules[name] = path
+        if path.suffix == ".py":
+            waiting += _read_module(name, path, found)
+    return found
+
+
+def file_digest(path: Path) -> str:
+    """Of the content, with a text file's line endings made alike."""
+    return _digest(path, _stamp(path))
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
+@functools.lru_cache(4096)
+def _digest(path: Path, _stamp: tuple[int, ...]) -> str:
+    if path.suffix in _TEXT:
+        return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _locate(name: str, nearby: Sequence[Path]) -> Path | None:
+    """The module's file, without importing its packages."""
+    top, *rest = name.split(".")
+    stems = [Path.cwd() / top]
+    with contextlib.suppress(ValueError):  # A module made in memory has no spec.
+        if spec := importlib.util.find_spec(top):
+            places = spec.submodule_search_locations or ([spec.origin] if spec.has_location else [])
+            stems += [
+                Path(place) if spec.submodule_search_locations else Path(place).with_name(top)
+                for place in places
+                if place
+            ]
+            if top in sys.modules or str(Path.cwd()) in sys.path:
+                stems.append(stems.pop(0))
+    for stem in (stem.joinpath(*rest) for stem in [*stems, *(folder / top for folder in nearby)]):
+        for path in (stem / "__init__.py", *(Path(f"{stem}{suffix}") for suffix in _SUFFIXES)):
+            if _is_file(path):
+                return path
+    return None
+
+
+def _versions(top: str, path: Path) -> set[str]:
+    if not {"site-packages", "dist-packages"} & set(path.parts):
+        return set()
+    if top in ("cv2", "gymnasium", "numba", "numpy", "scipy"):  # chromagym's own fingerprint has these.
+        return {top}
+    return {f"{name} {importlib.metadata.version(name)}" for name in _distributions().get(top, ())}
+
+
+@functools.cache
+def _distributions() -> Mapping[str, list[str]]:
+    return importlib.metadata.packages_distributions()
+
+
+def _read_module(name: str, path: Path, found: Ingredients) -> list[tuple[str, Sequence[Path]]]:
+    """Adds the module's data to `found`. Returns its imports, with folders it may have put on the path."""
+    mentions = _mentions(path, _stamp(path))
+    values = {key: os.environ[key] for key in mentions.variables if key in os.environ}
+    # A path differs between machines, so only what it leads to counts.
+    found.settings |= {f"{key}={value}" for key, value in values.items() if not Path(value).is_absolute()}
+    texts = mentions.texts | set(values.values())
+    roots = [path.parent, *path.parents[1 : name.count(".") + 2], Path.cwd()]
+    folders = [place for root in roots for text in texts if _is_folder(place := root / _expanded(text))]
+    places = [folder / _expanded(text) for folder in {*roots, *folders} for text in texts]
+    for folder in {path.parent, *folders}:
+        with contextlib.suppress(OSError):
+            places += [place for place in folder.iterdir() if place.suffix in WEIGHTS]
+    found.data |= {place.resolve() for place in places if place.suffix != ".log" and _is_file(place)}
+    package = name if path.name == "__init__.py" else name.rpartition(".")[0]
+    imports = set(mentions.imports)
+    if mentions.has_computed_import:
+        imports |= {f"{package}.{sibling.stem}".lstrip(".") for sibling in path.parent.glob("*.py")}
+        imports |= {text for text in texts if all(part.isidentifier() for part in text.split("."))}
+    names = []
+    for relative in sorted(imports):
+        with contextlib.suppress(ImportError):
+            names.append(importlib.util.resolve_name(relative, package))
+    return [(each, [path.parent, *sorted(folders)]) for each in names]
+
+
+def _expanded(text: str) -> str:
+    return os.path.expanduser(text)  # noqa: PTH111 (pathlib's raises for an unknown user)
+
+
+def _is_file(path: Path) -> bool:
+    is_virtual = path.parts[1:2] in (("proc",), ("sys",))
+    return not is_virtual and os.path.isfile(path) and os.access(path, os.R_OK)  # noqa: PTH113 (never raises)
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 (never raises)
+
+
+@functools.lru_cache(1024)
+def _mentions(path: Path, _stamp: tuple[int, ...]) -> _Mentions:
+    mentions = _Mentions()
+    try:
+        nodes = list(ast.walk(ast.parse(path.read_bytes())))
+    except (SyntaxError, ValueError):  # Importing it will say so.
+        return mentions
+    written: set[str] = set()
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            mentions.imports |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            base = "." * node.level + (f"{node.module}." if node.module else "")
+            mentions.imports |= {base + alias.name for alias in node.names}
+        elif isinstance(node, ast.Subscript) and ast.unparse(node.value).endswith("environ"):
+            mentions.variables |= set(_texts(node.slice))
+        elif isinstance(node, ast.Call):
+            called, texts = ast.unparse(node.func), list(_texts(*node.args[:1]))
+            verb = called.rpartition(".")[2]
+            mentions.has_computed_import |= verb in ("import_module", "__import__")
+            if called.endswith(("environ.get", "getenv")):
+                mentions.variables |= set(texts)
+            if verb in _WRITERS or (verb == "open" and {"a", "ab", "w", "wb"} & set(_texts(node))):
+                written |= {*texts, *_texts(node.func)}
+    mentions.texts = set(_texts(nodes[0])) - written
+    return mentions
+
+
+def _texts(*trees: ast.AST) -> Iterator[str]:
+    """The string literals that could be paths."""
+    for node in (node for tree in trees for node in ast.walk(tree)):
+        text = node.value if isinstance(node, ast.Constant) else None
+        if isinstance(text, str) and text.strip("./") and len(text) < 256 and text.isprintable():
+            yield text
