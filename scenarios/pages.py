@@ -1,10 +1,12 @@
 """HTML pages from `templates/`. Whatever goes into one is escaped."""
 
 import importlib.metadata
+import io
 import re
 from typing import Any
 
 import jinja2
+from ruamel.yaml import YAML
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("chromagym.scenarios"),
@@ -16,6 +18,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters["with_bound_units"] = lambda text: re.sub(
     r"(\d) (s|K|lux)\b", "\\1\N{NO-BREAK SPACE}\\2", text
 )
+_TEMPLATES.filters["clip"] = lambda text, length=200: text if len(text) <= length else f"{text[:length]}…"
 
 
 def render(template: str, generator: str, **values: Any) -> bytes:
@@ -23,3 +26,11 @@ def render(template: str, generator: str, **values: Any) -> bytes:
     version = importlib.metadata.version("chromagym")
     page = _TEMPLATES.get_template(template).render(generator=generator, version=version, **values)
     return page.encode(errors="replace")
+
+
+def as_yaml(document: Any) -> str:
+    """Settings as a page shows them, ready to be saved as a file."""
+    yaml, text = YAML(), io.StringIO()
+    yaml.default_flow_style = None
+    yaml.dump(document, text)
+    return text.getvalue()

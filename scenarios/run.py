@@ -1,11 +1,8 @@
 """One episode of a scenario, written out as a video and a page that plays it."""
 
-import io
 import shlex
 from collections.abc import Callable, Iterable
 from pathlib import Path
-
-from ruamel.yaml import YAML
 
 from chromagym.scenarios import output, pages, panels
 from chromagym.scenarios.recording import Recording, record
@@ -63,7 +60,4 @@ def _page(recording: Recording, command: str) -> bytes:
 def _as_yaml(scenario: Scenario, seed: int) -> str:
     """A scenario file for this one episode."""
     document = scenario.model_dump(mode="json", exclude={"description", "sweep", "expect"}, exclude_none=True)
-    yaml, text = YAML(), io.StringIO()
-    yaml.default_flow_style = None
-    yaml.dump({**document, "seeds": [seed]}, text)
-    return text.getvalue()
+    return pages.as_yaml({**document, "seeds": [seed]})
