@@ -16,6 +16,7 @@ from collections.abc import Hashable
 from multiprocessing.connection import Connection, wait
 from typing import NoReturn
 
+from chromagym.scenarios.fingerprint import code_fingerprint
 from chromagym.scenarios.jobs import Job
 from chromagym.scenarios.worker import Worker
 
@@ -83,4 +84,5 @@ class Foreman:
 
 def main() -> None:
     descriptor, size, owner_pid = map(int, sys.argv[1:])
+    code_fingerprint("")  # Once for all workers, while the files are still those that were imported.
     Foreman(Connection(descriptor), size, owner_pid).serve()
