@@ -44,14 +44,6 @@ class _Sweep:
     """From the first sweep's settings."""
 
     @property
-    def episodes(self) -> int:
-        return sum(cell.n for arm in self.arms for cell in arm.cells.values())
-
-    @property
-    def errors(self) -> int:
-        return sum(cell.errors for arm in self.arms for cell in arm.cells.values())
-
-    @property
     def yaml(self) -> str:
         return pages.as_yaml(self.results.scenario.model_dump(mode="json", exclude_none=True))
 

@@ -29,8 +29,8 @@ def last_part(key: str) -> str:
 
 
 def light_number(key: str, value: Any) -> float | None:
-    """The value as a number, if the key is a lux or a kelvin."""
-    if value is None or last_part(key) not in _LIGHT:
+    """The value as a number, if it is one lux or one kelvin, rather than a range."""
+    if not isinstance(value, int | float | str) or last_part(key) not in _LIGHT:
         return None
     return float(_LIGHT[last_part(key)][0].validate_python(value))
 
@@ -126,11 +126,14 @@ def arms_of(results: Results, sweep_name: str | None) -> list[Arm]:
 
 
 def defined_metrics(arms: Sequence[Arm]) -> list[str]:
-    """The metrics that have a value anywhere, in column order."""
+    """The metrics that have a value anywhere, in column order. An error's `success` of 0 is not one."""
+    cells = [cell for arm in arms for cell in arm.cells.values()]
     return [
         metric
         for metric in METRICS
-        if any(found.n for arm in arms for found in arm.estimates(metric).values())
+        if any(
+            cell.estimates.get(metric, UNDEFINED).n > cell.errors * (metric == "success") for cell in cells
+        )
     ]
 
 
@@ -143,6 +146,8 @@ def number_text(metric: str, value: float, sign: str = "") -> str:
     """A short figure. With `sign` as "+" it is a difference, and that of shares is in points."""
     if math.isnan(value):
         return "–"
+    if value == 0 and (sign or not METRICS[metric].is_binary):
+        return "0"
     if METRICS[metric].is_binary:
         text = f"{100 * value:{sign}z.0f}{'' if sign else '%'}"
     else:

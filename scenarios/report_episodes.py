@@ -26,6 +26,8 @@ class Curve:
     name: str
     path: str
     span: str
+    is_score: bool
+    """Scores run from 0 to 1, on a plot of their own."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,8 @@ def _exhibit(arm: Arm, episode: Episode, is_best: bool) -> Exhibit:
 
 def _curve(key: str, name: str, form: str, across: Sequence[float], values: Sequence[float]) -> Curve:
     defined = list(filter(math.isfinite, values))
-    top = 1.0 if key == "mean_iou" else 1.25 * max(defined) or 1.0
+    is_score = key == "mean_iou"
+    top = 1.0 if is_score else max(defined) or 1.0
     strokes, is_drawing = [], False
     for x, value in zip(across, values, strict=True):
         if math.isfinite(value):
@@ -89,4 +92,4 @@ def _curve(key: str, name: str, form: str, across: Sequence[float], values: Sequ
             strokes.append(f"L{point}" if is_drawing else f"M{point}h0")  # A lone point still leaves a dot.
         is_drawing = math.isfinite(value)
     ends = dict.fromkeys(form.format(value) for value in (min(defined), max(defined)))
-    return Curve(key, name, "".join(strokes), " to ".join(ends))
+    return Curve(key, name, "".join(strokes), " to ".join(ends), is_score)

@@ -116,6 +116,6 @@ def _by_length(text: str) -> tuple[int, str]:
 def _leaves(node: Any, key: str) -> Iterator[tuple[str, Any]]:
     if isinstance(node, dict | list):
         for part, child in node.items() if isinstance(node, dict) else enumerate(node):
-            yield from _leaves(child, f"{key}.{part}" if key else part)
+            yield from _leaves(child, f"{key}.{part}" if key else str(part))
     else:
         yield key, node

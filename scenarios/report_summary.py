@@ -25,7 +25,7 @@ def of_arm(arm: Arm) -> str:
     if tries > errors:
         sentences = [f"succeeded in {wins:,} of {count(tries, 'episode')}.", *_where_it_breaks(arm)]
     if errors:
-        sentences.append(f"{count(errors, 'episode')} ended in an error, which counts as a failure.")
+        sentences.append(f"An error, which counts as a failure, ended {count(errors, 'episode')}.")
     return " ".join([*sentences, *_spread(arm, "mean_iou")])
 
 
@@ -46,9 +46,9 @@ def _where_it_breaks(arm: Arm) -> list[str]:
         values = [value for value in axis_values(scenario, key) if (key, value) in played - spared]
         name = "" if last_part(key) in ("lux", "kelvin", "spectrum") else f"{last_part(key)} = "
         more = f" and {len(values) - _MAX_NAMED_VALUES} more" if len(values) > _MAX_NAMED_VALUES else ""
-        phrases += [f"at {name}{', '.join(values[:_MAX_NAMED_VALUES])}{more}"] if values else []
+        phrases += [f"at {name}{' or '.join(values[:_MAX_NAMED_VALUES])}{more}"] if values else []
     if phrases and spared:
-        sentences.append(f"It is under {BREAKS_BELOW:.0%} in every cell {'; and '.join(phrases)}.")
+        sentences.append(f"It is under {BREAKS_BELOW:.0%} in every cell {', and '.join(phrases)}.")
     return sentences
 
 

@@ -1,3 +1,4 @@
+import html
 import math
 import re
 import shlex
@@ -10,15 +11,17 @@ from typer.testing import CliRunner
 
 from chromagym.cli.main import app
 from chromagym.scenarios import database, report_maps
+from chromagym.scenarios import run as runner
 from chromagym.scenarios.metrics import METRICS
 from chromagym.scenarios.plan import Cell, Plan
+from chromagym.scenarios.recording import record
 from chromagym.scenarios.report import write_report
 from chromagym.scenarios.report_arms import Arm, arms_of
 from chromagym.scenarios.report_pairs import Comparison
 from chromagym.scenarios.results import Episode
 from chromagym.scenarios.scenario import Scenario
 from chromagym.scenarios.scoring import Outcome
-from chromagym.scenarios.store import Store
+from chromagym.scenarios.store import Store, read_results
 
 LUX, KELVIN = "env_args.lux", "env_args.kelvin"
 HOSTILE = "</script></title><img src=x onerror=crash()>\"' =1+1 {{ 1 }}"
@@ -42,7 +45,7 @@ def stored(folder, axes, play=sees_in_bright_light, seeds=10, **settings):
     timeline = {"time_s": [0, 1, 2], "lux": [0, 0, 0], "kelvin": [3200] * 3, "mean_iou": [1, math.nan, 0]}
     folder.mkdir(parents=True)
     with database.creating(folder) as connection:
-        store = Store(connection, folder, Plan(scenario, HOSTILE, (), cells))
+        store = Store(connection, folder, Plan(scenario, HOSTILE, (), cells, {}))
         for position, cell in enumerate(cells):
             for seed in scenario.seed_list:
                 if isinstance(played := play(cell.swept, seed), str):
@@ -67,7 +70,7 @@ def text_of(*results):
 def test_the_summary_says_where_it_breaks_and_who_is_better(tmp_path):
     text = text_of(stored(tmp_path / "one", GRID))
     assert "a:Plain succeeded in 20 of 60 episodes. Success is at least 90% in 2 of 6 cells" in text
-    assert "It is under 50% in every cell at 100 lux, 400 lux." in text
+    assert "It is under 50% in every cell at 100 lux or 400 lux." in text
     assert re.search(r"a:Keen against a:Plain: Success is better: \+67 points \(.*?, over 10 seeds\)", text)
     assert "Time (s) better −0.67" in text
 
@@ -116,6 +119,7 @@ def test_the_page_works_in_a_browser(tmp_path, browser):
     ("axes", "maps"),
     [
         ({}, {"": [["100%"]]}),
+        ({"env_args.lighting.random.lux": [[5, 9], [5, 20]]}, {"": [["100%", "100%"]]}),
         ({LUX: [900, 5]}, {"": [["0%", "100%"]]}),
         ({"env_args.spectrum": ["FL11", "D65"], LUX: [5]}, {"": [["0%"], ["0%"]]}),
         ({"env_args.lighting": [{"lux": 5}, {"lux": 6}]}, {"": [["100%", "100%"]]}),
@@ -205,3 +209,30 @@ def test_the_command_harms_nothing_and_names_the_culprit(tmp_path, monkeypatch):
         assert (result.exit_code, message in result.output) == (status, True), result.output
     assert (tmp_path / "b" / "report.html").read_text() == "mine"
     assert not (tmp_path / "missing").exists()
+
+
+def test_errors_alone_do_not_make_success_a_metric(tmp_path):
+    results = stored(tmp_path / "one", GRID, lambda _, seed: "Boom" if seed % 2 else {"mean_iou": 0.5})
+    assert "Success" not in text_of(results)
+
+
+def test_the_command_on_the_page_replays_the_episode(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "it's dusk.yaml").write_text(
+        "env: AiboFindBall-v0\nseeds: 2\nsweep: {env_args.lighting.0.lux: [300 lux, 700]}\n"
+        "env_args: {locomotion: glide, time_limit_s: 9, lighting: [{at: 0.1, lux: 1000}]}"
+    )
+    arguments = ["it's dusk.yaml", "--set", "env_args.time_limit_s=0.4", "--jobs", "1", "--out", "grid"]
+    assert CliRunner().invoke(app, ["sweep", *arguments]).exit_code == 0
+    page = (tmp_path / "grid" / "report.html").read_text()
+    article = re.search(r'(?s)<article>.*?(\d+)\slux, seed (\d+).*?"command">(.*?)</pre>', page)
+    (swept,) = (
+        episode
+        for episode in read_results("grid").episodes()
+        if str(*episode.cell.values()).startswith(article[1]) and episode.seed == int(article[2])
+    )
+    replayed = []
+    monkeypatch.setattr(runner, "record", lambda *given: replayed.append(record(*given)) or replayed[0])
+    assert CliRunner().invoke(app, shlex.split(html.unescape(article[3]))[1:]).exit_code == 0
+    assert replayed[0].episode.samples[-1].lux == pytest.approx(int(article[1]))
+    np.testing.assert_equal(replayed[0].metrics, swept.metrics)
