@@ -5,7 +5,7 @@ BIN := .venv/bin
 TORCH := $(if $(PIP_FIND_LINKS),--find-links "$(PIP_FIND_LINKS)",--torch-backend cpu)
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint regress bench
 
 demo: .venv/base
 	$(BIN)/chromagym run demo --out out/demo
@@ -18,6 +18,9 @@ lint: .venv/extras
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+regress: .venv/base
+	$(BIN)/chromagym regress --junit out/regress.xml --summary out/regress.md
 
 bench: .venv/base
 	$(BIN)/python benchmarks/envs.py

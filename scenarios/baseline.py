@@ -2,6 +2,8 @@
 
 import json
 import math
+import os
+import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,6 +13,7 @@ import pydantic
 from pydantic import Field, StrictFloat, StrictInt
 
 from chromagym.checks import InputError, Settings, parse
+from chromagym.scenarios.output import writing
 
 FORMAT = "chromagym baseline"
 VERSION = 1
@@ -101,10 +104,20 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def baseline_text(baseline: Baseline) -> str:
-    """JSON with scenarios by name and a line for each metric, so that a diff shows what moved."""
+def write_baseline(path: Path, baseline: Baseline) -> None:
+    """Replace the file in one step. Each metric has a line, so that a diff shows what moved."""
     scenarios = {name: [entry.model_dump() for entry in baseline[name]] for name in sorted(baseline)}
-    return _layout(plain({"format": FORMAT, "version": VERSION, "scenarios": scenarios}), ()) + "\n"
+    text = _layout(plain({"format": FORMAT, "version": VERSION, "scenarios": scenarios}), ()) + "\n"
+    data = text.encode(errors="backslashreplace")
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path}: would pass the limit of {MAX_BYTES >> 20} MiB for a baseline")
+    target = path.resolve()
+    with writing(path.parent), tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
+        with Path(scratch, "baseline").open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        Path(file.name).replace(target)
 
 
 def _layout(value: Any, path: tuple[str | int, ...]) -> str:

@@ -36,9 +36,8 @@ def unpaired_p(before: Floats, after: Floats) -> float:
     chances, observed = np.ones(1), 0
     for old, new in zip(np.array_split(before, blocks), np.array_split(after, blocks), strict=True):
         ranks = _doubled_ranks(np.concatenate([old, new]))
-        sums = _subset_sums(ranks, len(new))
         least = int(np.sort(ranks)[: len(new)].sum())
-        chances = np.convolve(chances, np.trim_zeros(sums[least:], "b"))
+        chances = np.convolve(chances, _sums_of_half(np.sort(ranks))[least:])
         observed += int(ranks[len(old) :].sum()) - least
     return min(1.0, float(chances[: observed + 1].sum()))
 
@@ -50,11 +49,14 @@ def _doubled_ranks(values: Floats) -> Ints:
     return ranks
 
 
-def _subset_sums(ranks: Ints, size: int) -> Floats:
-    """The chance of each total, when `size` of the ranks are drawn without replacement."""
-    ways = np.zeros((size + 1, np.sort(ranks)[-size:].sum() + 1))
+def _sums_of_half(ranks: Ints) -> Floats:
+    """The chance of each total, when half of these rising ranks are drawn without replacement."""
+    size = len(ranks) // 2
+    ways = np.zeros((size + 1, ranks[size:].sum() + 1))  # By how many are drawn, and their total.
     ways[0, 0] = 1
-    for rank in ranks:
-        ways[1:, rank:] += ways[:-1, :-rank].copy()
+    for seen, rank in enumerate(ranks.tolist()):
+        fewest, most = max(0, seen - size), min(seen, size - 1)
+        reach = int(ranks[seen - most : seen].sum()) + 1
+        ways[fewest + 1 : most + 2, rank : rank + reach] += ways[fewest : most + 1, :reach].copy()
     chances: Floats = ways[size] / math.comb(len(ranks), size)
     return chances

@@ -1,0 +1,8 @@
+name: color-shift
+description: The light cools to 6500 K and keeps its brightness.
+env: AiboFindBall-v0
+env_args: {lighting: color-shift, locomotion: glide, frame_skip: 2, time_limit_s: 12}
+calibrate: [{lux: 1000, kelvin: 3200}]
+seeds: 24
+sweep:
+  agent: [static]

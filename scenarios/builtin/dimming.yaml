@@ -1,0 +1,8 @@
+name: dimming
+description: The light dims to a quarter and keeps its colour.
+env: AiboFindBall-v0
+env_args: {lighting: dimming, locomotion: glide, frame_skip: 2, time_limit_s: 12}
+calibrate: [{lux: 1000, kelvin: 3200}]
+seeds: 24
+sweep:
+  agent: [static]

@@ -1,0 +1,10 @@
+name: flicker
+description: The lamps flicker with the mains, and bands crawl over the picture.
+env: AiboFindBall-v0
+env_args: {lighting: flicker, locomotion: glide, frame_skip: 2, time_limit_s: 12}
+calibrate: [{lux: 1000, kelvin: 3200}]
+seeds: 24
+sweep:
+  agent: [static]
+expect:
+  - {metric: success, min: 0.75}

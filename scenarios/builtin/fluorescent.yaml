@@ -1,0 +1,10 @@
+name: fluorescent
+description: The lamps switch to fluorescent tubes.
+env: AiboFindBall-v0
+env_args: {lighting: fluorescent, locomotion: glide, frame_skip: 2, time_limit_s: 12}
+calibrate: [{lux: 1000, kelvin: 3200}]
+seeds: 24
+sweep:
+  agent: [static]
+expect:
+  - {metric: success, min: 0.75}

@@ -1,0 +1,8 @@
+name: sudden
+description: While the robot looks for the ball, the light turns dim and warm at once.
+env: AiboFindBall-v0
+env_args: {lighting: sudden, locomotion: glide, frame_skip: 2, time_limit_s: 12}
+calibrate: [{lux: 1000, kelvin: 3200}]
+seeds: 24
+sweep:
+  agent: [static]
