@@ -97,7 +97,6 @@ def checked_labels(given: Any, image: Bytes, what: str) -> Bytes:
         found = f"{labels.dtype} of {labels.shape}" if labels.ndim else f"{given!r:.60}"
         raise InputError(f"{what} must be integers of shape {shape}, not {found}")
     if labels.max() >= len(COLORS) or (labels.dtype.kind == "i" and labels.min() < 0):
-        raise InputError(
-            f"{what} must be indices into COLORS, 0 to {len(COLORS) - 1}, not {labels.min()} to {labels.max()}"
-        )
+        found = f"{labels.min()} to {labels.max()}"
+        raise InputError(f"{what} must be indices into COLORS, 0 to {len(COLORS) - 1}, not {found}")
     return labels.astype(np.uint8, copy=False)

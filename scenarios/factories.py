@@ -46,11 +46,11 @@ def new_agent(name: str, briefing: SoccerBriefing) -> Agent:
     if _FUNCTIONS.get(name) is not factory:
         try:
             made = factory(briefing)
-        except Exception as error:
+        except Exception:
             if not _takes_images(factory, briefing):
-                raise error from None
+                raise
         else:
-            if isinstance(made, Agent) or callable(made) or not _takes_images(factory, briefing):
+            if isinstance(made, Agent) or callable(made) or not hasattr(made, "shape"):
                 return _adopt(name, made, briefing)
         _FUNCTIONS[name] = factory
     return Segmenter(name, factory, briefing)
@@ -79,7 +79,7 @@ def _takes_images(function: Callable[[Any], Any], briefing: SoccerBriefing) -> b
         if is_same or (isinstance(error, AttributeError) and hasattr(briefing, error.name or "")):
             return False
         raise error from None
-    return hasattr(labels, "shape") or isinstance(labels, list | tuple)
+    return not (isinstance(labels, Agent) or callable(labels))
 
 
 def find_factory(name: str) -> Callable[[Any], Any]:

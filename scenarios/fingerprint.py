@@ -20,7 +20,7 @@ _first_seen: dict[Path, str | None] = {}
 
 def code_fingerprint(agent_name: str) -> str:
     """Changes with chromagym, its libraries, and a user's agent. None of the agent's code runs."""
-    parts = [_own_fingerprint()]
+    parts = [_own_fingerprint()[0]]
     if ":" in agent_name:
         found = _ingredients(agent_name)
         # An agent with no source file, as in a notebook, equals nothing outside its own process.
@@ -29,7 +29,9 @@ def code_fingerprint(agent_name: str) -> str:
 
 
 def describes_running_code(agent_name: str) -> bool:
-    """False if the agent has no source file, or one may have been edited since this process imported it."""
+    """False if the agent has no source file, or any file may have been edited since its import."""
+    if not _own_fingerprint()[1]:
+        return False
     if ":" not in agent_name:
         return True
     found = _ingredients(agent_name)
@@ -51,20 +53,20 @@ def _ingredients(agent_name: str) -> Ingredients:
 
 
 @functools.cache
-def _own_fingerprint() -> str:
-    root, files = Path(chromagym.__file__).parent, {}
-    moved = {
-        package.__name__.split(".")[1]: Path(package.__path__[0])
-        for package in (agents, assets, envs, scenarios)
-    }
-    folders = {path.name: path for path in root.iterdir() if path.is_dir()} | moved
+def _own_fingerprint() -> tuple[str, bool]:
+    """A line for each of chromagym's files and libraries, and whether no file is newer than this import."""
+    root = Path(chromagym.__file__).parent
+    folders = {path.name: path for path in root.iterdir() if path.is_dir()}
+    for package in (agents, assets, envs, scenarios):  # In a checkout these lie beside the root.
+        folders[package.__name__.partition(".")[2]] = Path(package.__path__[0])
     files = {path.name: path for path in root.glob("*.py")}
     for name, folder in folders.items():
         for path in folder.rglob("*.*" if name == "assets" else "*.py"):
             if path.is_file() and "__pycache__" not in path.parts and not path.name.startswith("."):
                 files[f"{name}/{path.relative_to(folder).as_posix()}"] = path
     lines = [f"{name} {file_digest(path)}" for name, path in sorted(files.items())]
-    return "\n".join(lines + [f"{name} {_version(name)}" for name in LIBRARIES])
+    lines += [f"{name} {_version(name)}" for name in LIBRARIES]
+    return "\n".join(lines), all(path.stat().st_mtime <= _LOADED_AT_S for path in files.values())
 
 
 def _version(library: str) -> str:

@@ -10,11 +10,12 @@ import numpy as np
 from chromagym.agents.base import Observation, Percept
 from chromagym.arrays import Bytes, Singles
 from chromagym.scenarios.episode import checked_labels
-from chromagym.world import robot
+from chromagym.world import field, robot
 from chromagym.world.briefing import SoccerBriefing
 from chromagym.world.scene import Pose
 
 RADIUS_M = 0.5
+_FROM_BEACON_M, _ROOM_M = 0.9, 0.35
 _SIDESTEP_M_S = 0.16
 _GAIN_PER_S = 1.5
 _PAN_RAD, _PAN_PERIOD_S = 0.35, 5.0
@@ -56,8 +57,9 @@ class FixedWalk(gym.Wrapper[Any, Any, Any, Any]):
         settings, places = self.get_wrapper_attr("settings"), {}
         if not (settings.start or settings.ball):
             heading = np.random.default_rng(seed).uniform(-math.pi, math.pi)
-            start = -RADIUS_M * math.cos(heading), -RADIUS_M * math.sin(heading), heading
-            places = {"start": start, "ball": (0.0, 0.0)}
+            x, y = _by_a_beacon(self.get_wrapper_attr("briefing"))
+            start = x - RADIUS_M * math.cos(heading), y - RADIUS_M * math.sin(heading), heading
+            places = {"start": start, "ball": (x, y)}
         observation, self._info = self.env.reset(seed=seed, options=places | (options or {}))
         return observation, self._info
 
@@ -73,3 +75,19 @@ class FixedWalk(gym.Wrapper[Any, Any, Any, Any]):
         steered = np.array([*body, *robot.head_action(neck, pan, nod)], np.float32)
         observation, _, terminated, truncated, self._info = self.env.step(steered)
         return observation, 0.0, terminated, truncated, self._info
+
+
+def _by_a_beacon(briefing: SoccerBriefing) -> tuple[float, float]:
+    """A free place for the circle from which pink is more than a speck; failing that, the centre spot."""
+    obstacles = [(target.pose, target.half_width_m) for target in briefing.targets if target.is_goal]
+    obstacles += [(pose, 0.1) for _, pose in briefing.robots]
+    for x, y, facing in (target.pose for target in briefing.targets if not target.is_goal):
+        place = x + _FROM_BEACON_M * math.cos(facing), y + _FROM_BEACON_M * math.sin(facing)
+        is_inside = all(
+            abs(along) + RADIUS_M < half for along, half in zip(place, field.LINES_HALF_M, strict=True)
+        )
+        if is_inside and all(
+            math.dist(place, pose[:2]) > RADIUS_M + _ROOM_M + size for pose, size in obstacles
+        ):
+            return place
+    return 0.0, 0.0

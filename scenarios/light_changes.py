@@ -56,17 +56,12 @@ def _sizes(lamps: Lamps, lighting: Lighting, frames: int) -> list[float]:
     for keyframe in lighting.keyframes:
         flicker.add(keyframe.at, keyframe.over, keyframe.flicker)
     nearness = np.append(1 / np.square(lamps.sources[:, :3]).sum(axis=1), 1.0)
-    sizes, light, depth = [0.0], lamps.at(0.0), flicker.at(0.0)[0]
-    for frame in range(1, frames + 1):
-        earlier, earlier_depth = light, depth
-        light, depth = lamps.at(frame / FRAME_RATE_HZ), flicker.at(frame / FRAME_RATE_HZ)[0]
-        size = abs(depth - earlier_depth)
-        if light is not earlier:
-            now, then = light.response[:, -1], earlier.response[:, -1]
-            total = float((nearness @ np.maximum(now, then)).sum())
-            size += float((nearness @ np.abs(now - then)).sum()) / total if total else 0.0
-        sizes.append(size if size > _ROUNDING else 0.0)
-    return sizes
+    times_s = [frame / FRAME_RATE_HZ for frame in range(frames + 1)]
+    whites = np.array([lamps.at(time_s).response[:, -1].copy() for time_s in times_s]) * nearness[:, None]
+    totals = np.maximum(whites[1:], whites[:-1]).sum(axis=(1, 2))
+    sizes = np.abs(np.diff(whites, axis=0)).sum(axis=(1, 2)) / np.where(totals, totals, 1)
+    sizes += np.abs(np.diff([flicker.at(time_s)[0] for time_s in times_s]))
+    return [0.0, *np.where(sizes > _ROUNDING, sizes, 0).tolist()]
 
 
 def begins_alike(lamps: Lamps, other: Lighting) -> bool:

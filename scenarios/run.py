@@ -1,13 +1,15 @@
 """One episode of a scenario, written out as a video and a page that plays it."""
 
+import math
 import shlex
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from chromagym.scenarios import output, pages, panels
+from chromagym.scenarios.metrics import METRICS
 from chromagym.scenarios.recording import Recording, record
 from chromagym.scenarios.scenario import Scenario
-from chromagym.scenarios.summary import Vision, summarize
+from chromagym.scenarios.summary import summarize
 from chromagym.scenarios.timeline import timeline_of
 from chromagym.scenarios.video import FRAME_RATE_HZ, write_video
 
@@ -43,7 +45,7 @@ def _page(recording: Recording, command: str) -> bytes:
         _GENERATOR,
         recording=recording,
         summary=summarize(recording),
-        vision=Vision.over(recording.episode.samples),
+        figures=_figures(recording.metrics),
         timeline=timeline_of(recording),
         video={
             "file": VIDEO,
@@ -61,3 +63,12 @@ def _as_yaml(scenario: Scenario, seed: int) -> str:
     """A scenario file for this one episode."""
     document = scenario.model_dump(mode="json", exclude={"description", "sweep", "expect"}, exclude_none=True)
     return pages.as_yaml({**document, "seeds": [seed]})
+
+
+def _figures(metrics: dict[str, float]) -> list[tuple[str, str]]:
+    """The title and text of each metric that is defined, besides success."""
+    return [
+        (METRICS[name].title, f"{float(f'{value:.3g}'):g} {METRICS[name].unit}".strip())
+        for name, value in metrics.items()
+        if name != "success" and not math.isnan(value)
+    ]

@@ -16,7 +16,7 @@ from chromagym.scenarios.calibrations import CalibrationLight
 from chromagym.scenarios.episode import Step, briefing_of
 from chromagym.scenarios.fixed_walk import FixedWalk
 from chromagym.scenarios.metrics import METRICS, confusion, mean_iou, pixel_accuracy
-from chromagym.scenarios.recovery import recovery_s
+from chromagym.scenarios.recovery import inner_counts, recovery_s
 from chromagym.sim.lighting import choose_lighting
 from chromagym.world.materials import COLORS
 from chromagym.world.scene import Pose, wrap
@@ -33,6 +33,7 @@ class Scorecard:
         self._places = {target.body.name: target.pose[:2] for target in briefing_of(env).targets}
         self._lights: list[tuple[float, float, float]] = []
         self._counts: list[Ints] = []
+        self._inner_counts: list[Ints] = []
         self._sighting_errors: list[tuple[float, float, float]] = []
         self._pose_errors: list[tuple[float, float]] = []
         self._reports: list[tuple[float, str]] = []
@@ -47,6 +48,9 @@ class Scorecard:
         self._return += step.reward
         self._is_success |= bool(step.info.get("is_success"))
         self._counts.append(confusion(truth["labels"], percept.labels) if percept else _NO_COUNTS)
+        self._inner_counts.append(
+            inner_counts(truth["labels"], percept.labels) if percept else _NO_COUNTS[:2]
+        )
         if percept:
             self._has_percept = True
             self._add_geometry(percept, Pose(*truth["pose"].tolist()), truth["ball"].tolist())
@@ -92,7 +96,7 @@ class Scorecard:
         if self._has_percept:
             lighting = self._env.get_wrapper_attr("settings").light_for(EpisodeOptions())
             changes = light_changes.changes_of(self._env.get_wrapper_attr("lamps"), lighting, end_s)
-            metrics["recovery_s"] = recovery_s(lights[:, 0], counts, changes)
+            metrics["recovery_s"] = recovery_s(lights[:, 0], np.array(self._inner_counts), changes)
             if has_task:
                 metrics |= self._reporting(changes, end_s)
         return metrics, _timeline(lights, counts)

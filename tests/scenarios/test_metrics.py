@@ -24,3 +24,12 @@ def test_nothing_to_measure_is_nan():
     other = np.zeros((2, 2), np.uint8)
     assert math.isnan(mean_iou(confusion(other, other)))
     assert math.isnan(pixel_accuracy(confusion(other[:0], other[:0])))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_confusion_counts_flat_and_strided_pictures(seed):
+    rng = np.random.default_rng(seed)
+    truth, labels = (np.repeat(rng.integers(0, 9, (9, 5), dtype=np.uint8), 41, 1)[:, ::-1] for _ in range(2))
+    expected = np.zeros((9, 9), int)
+    np.add.at(expected, (truth, labels), 1)
+    assert np.array_equal(confusion(truth, labels), expected)
