@@ -40,7 +40,7 @@ class ClusterPool:
                 f"Cannot reach a Dask scheduler at {address!r}: {error}. "
                 "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
             ) from None
-        self._executor = self._client.get_executor(pure=False)
+        self._executor = self._client.get_executor(pure=False, retries=2)
         self._parcels: dict[str, Any] = {}
         self._size, self._counted_s = 0, -_RECOUNT_S
 
@@ -120,6 +120,8 @@ def _perform(name: str, fingerprint: str, parcel: bytes, job: bytes) -> Any:
             is_fatal=True,
         )
     with _lock:
+        if name in _outposts and _outposts[name].pool.has_ended:
+            _outposts.pop(name).close()
         if name not in _outposts:
             _outposts[name] = _Outpost(pickle.loads(parcel), worker)
             threading.Thread(target=_close_when_idle, args=(name, _outposts[name]), daemon=True).start()
@@ -132,6 +134,8 @@ def _perform(name: str, fingerprint: str, parcel: bytes, job: bytes) -> Any:
             outpost.busy -= 1
             outpost.used_s = time.monotonic()
     if isinstance(answer, Failure) and answer.is_fatal:
+        if outpost.pool.has_ended:  # As when a batch job's time is up. Dask tries again.
+            raise RuntimeError(answer.cause)
         return answer._replace(cause=f"On {worker.address}: {answer.cause}")
     return answer
 

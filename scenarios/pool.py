@@ -89,6 +89,10 @@ class LocalPool:
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
+    @property
+    def has_ended(self) -> bool:
+        return self._end is not None
+
     def submit(self, job: "Job") -> Future[Any]:
         return self.submit_pickled(pickle.dumps(job))
 

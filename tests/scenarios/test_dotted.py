@@ -1,7 +1,7 @@
 import pytest
 
 from chromagym.checks import InputError
-from chromagym.scenarios.dotted import assign, parse_assignments
+from chromagym.scenarios.dotted import as_assignments, assign, parse_assignments, parse_axes
 
 
 def test_assign_changes_one_place_even_if_an_alias_shares_it():
@@ -51,3 +51,27 @@ def test_values_are_yaml():
 def test_a_bad_assignment_is_refused(given, cause):
     with pytest.raises(InputError, match=cause):
         parse_assignments(given)
+
+
+def test_only_outer_commas_split_an_axis():
+    given = ["a=400 lux, 1e3", "b=[1, 2],{x: 1, y: 2}", "c=static,mine:make", "d='x,y'", "e=[]"]
+    assert parse_axes(given) == {
+        "a": ["400 lux", 1000],
+        "b": [[1, 2], {"x": 1, "y": 2}],
+        "c": ["static", "mine:make"],
+        "d": ["x,y"],
+        "e": [[]],
+    }
+
+
+@pytest.mark.parametrize("given", ["a=1,,2", "a=1,000", "a=# nothing", "a=[1,2", "a=1]: [2"])
+def test_a_bad_axis_is_refused(given):
+    with pytest.raises(InputError, match="--set a"):
+        parse_axes([given])
+
+
+@pytest.mark.parametrize(
+    "value", ["a:b", "1e3", "null", "x: y", "a #b", "2027-01-01", "é\n", "", "a ", 1e-7, None, [{"a": "1"}]]
+)
+def test_a_written_value_reads_back(value):
+    assert parse_assignments(as_assignments({"key": value})) == {"key": value}
