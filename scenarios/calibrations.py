@@ -59,7 +59,9 @@ def is_learner(cell: "Scenario") -> bool:
     """Whether the cell has lights to calibrate under, and an agent that can learn."""
     if not cell.calibrate:
         return False
-    with cell.make_env() as env, seeded_agent(cell.agent, briefing_of(env), CALIBRATION_SEED) as agent:
+    with cell.make_env() as env:
+        briefing = briefing_of(env)
+    with seeded_agent(cell.agent, briefing, CALIBRATION_SEED) as agent:
         return isinstance(agent, Learner)
 
 

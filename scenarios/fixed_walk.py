@@ -49,7 +49,8 @@ class FixedWalk(gym.Wrapper[Any, Any, Any, Any]):
         if keywords.get("locomotion") == "joints":
             del keywords["locomotion"]
         # So many rounds that only the time limit ends the walk.
-        super().__init__(gym.make("AiboFindBall-v0", **keywords | {"truth": True, "rounds": 10**9}))
+        keywords.update(truth=True, rounds=10**9)
+        super().__init__(gym.make("AiboFindBall-v0", **keywords))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -104,12 +104,10 @@ def _locate(name: str, nearby: Sequence[Path]) -> Path | None:
     stems = [Path.cwd() / top]
     with contextlib.suppress(ValueError):  # A module made in memory has no spec.
         if spec := importlib.util.find_spec(top):
-            places = spec.submodule_search_locations or ([spec.origin] if spec.has_location else [])
-            stems += [
-                Path(place) if spec.submodule_search_locations else Path(place).with_name(top)
-                for place in places
-                if place
-            ]
+            stems += map(Path, spec.submodule_search_locations or ())
+            if spec.origin and spec.has_location and not spec.submodule_search_locations:
+                stems.append(Path(spec.origin).with_name(top))
+            # Otherwise the current folder has yet to be put first on the path.
             if top in sys.modules or str(Path.cwd()) in sys.path:
                 stems.append(stems.pop(0))
     for stem in (stem.joinpath(*rest) for stem in [*stems, *(folder / top for folder in nearby)]):
