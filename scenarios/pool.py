@@ -24,6 +24,12 @@ MAX_JOBS = 1024
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 _ENVIRONMENT = dict.fromkeys(_THREAD_COUNTS, "1") | {"PYTHONHASHSEED": "0"}
 
+# Start-up is the part of a sweep that more cores cannot shorten, and much of it goes to collecting garbage.
+RARE_COLLECTIONS = 100_000
+_FOREMAN = (
+    f"import gc; gc.set_threshold({RARE_COLLECTIONS}); import chromagym.scenarios.foreman as it; it.main()"
+)
+
 
 class Failure(NamedTuple):
     """Why a job gave no result."""
@@ -73,9 +79,8 @@ class LocalPool:
         import_path = os.pathsep.join(map(str, [*paths, *sys.path]))
         self._line, far_end = Pipe()
         with far_end:
-            program = "from chromagym.scenarios.foreman import main; main()"
             self._foreman = subprocess.Popen(
-                [sys.executable, "-P", "-c", program, *map(str, (far_end.fileno(), size, os.getpid()))],
+                [sys.executable, "-P", "-c", _FOREMAN, *map(str, (far_end.fileno(), size, os.getpid()))],
                 cwd=folder,
                 env={**os.environ, **(variables or {}), **_ENVIRONMENT, "PYTHONPATH": import_path},
                 stdin=subprocess.DEVNULL,

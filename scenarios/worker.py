@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import errno
+import gc
 import mmap
 import multiprocessing
 import os
@@ -118,6 +119,7 @@ def _serve(line: Connection, others: Sequence[Connection], pulse: Pulse) -> None
     for number in (signal.SIGTERM, signal.SIGALRM):
         signal.signal(number, signal.SIG_DFL)
     os.setpgid(0, 0)
+    gc.set_threshold(700)  # Python's default, since an agent's garbage may be large.
     if sys.platform == "linux":  # Even a hung worker then dies with a foreman that is killed.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     for other in others:

@@ -1,12 +1,14 @@
 """`chromagym sweep`."""
 
+import atexit
 import contextlib
+import gc
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from chromagym.scenarios.pool import STALL_S, open_pool
+from chromagym.scenarios.pool import RARE_COLLECTIONS, STALL_S, open_pool
 
 
 def sweep(
@@ -36,6 +38,8 @@ def sweep(
     ] = False,
 ) -> None:
     """Play a grid of settings × seeds, and write episodes.csv and report.html. Run it again to resume."""
+    gc.set_threshold(RARE_COLLECTIONS)
+    atexit.register(gc.freeze)  # Spares the last collection, too.
     try:
         with contextlib.ExitStack() as stack:
             # The pool comes first, so that its process imports the simulator while this one does.

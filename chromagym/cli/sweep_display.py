@@ -3,6 +3,7 @@
 import contextlib
 import math
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 
 import typer
@@ -11,7 +12,7 @@ from rich.console import Console
 
 from chromagym.scenarios.dotted import as_text
 from chromagym.scenarios.results import Episode, Results
-from chromagym.scenarios.statistics import CellSummary, summarize
+from chromagym.scenarios.statistics import CellSummary, estimate, summarize
 from chromagym.scenarios.sweep import Progress
 
 _MAX_ROWS = 60
@@ -39,6 +40,8 @@ def progress_bar() -> Iterator[Callable[[Progress], None]]:
         nonlocal has_begun
         if not has_begun:
             has_begun = True
+            # The summary's first interval imports SciPy: better now, while a core waits for the kernels.
+            threading.Thread(target=estimate, args=([0.0, 1.0, 2.0], False)).start()
             bar.reset(task, total=progress.planned, completed=progress.done)
             if progress.reused:
                 bar.console.out(
