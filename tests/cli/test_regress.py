@@ -22,7 +22,8 @@ class Healthy(StaticAgent):
 
 class Blind(StaticAgent):
     def act(self, observation):
-        return super().act({**observation, "image": observation["image"][..., ::-1].copy()})
+        image = observation["image"] if self.is_learning else observation["image"][..., ::-1].copy()
+        return super().act({**observation, "image": image})
 
 class Sluggish(StaticAgent):
     def act(self, observation):
@@ -130,7 +131,7 @@ def test_the_pytest_example_passes():
 def test_the_workflows_command_fails_once_the_example_is_broken():
     shutil.copytree(EXAMPLE, ".", dirs_exist_ok=True)
     agent = Path("my_agent.py")
-    agent.write_text(agent.read_text().replace("red > 40", "red > 160"))  # Now it needs bright light.
+    agent.write_text(agent.read_text().replace("0.6 * offset", "-0.6 * offset"))  # It steers the wrong way.
     steps = YAML().load(Path(".github/workflows/lighting.yml"))["jobs"]["regress"]["steps"]
     (command,) = (step["run"] for step in steps if step.get("run", "").startswith("chromagym regress"))
     Path("summary").touch()
