@@ -48,7 +48,7 @@ class ClusterPool:
     def size(self) -> int:
         if time.monotonic() - self._counted_s >= _RECOUNT_S and self._client.status == "running":
             with contextlib.suppress(OSError):  # The jobs report a lost scheduler.
-                self._size = sum(self._client.nthreads().values())
+                self._size = sum(self._client.nthreads(callback_timeout=CONNECT_S).values())
             self._counted_s = time.monotonic()
         return self._size
 

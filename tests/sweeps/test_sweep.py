@@ -59,10 +59,10 @@ def test_an_unruly_agent_costs_only_its_own_episodes(desk, pool, tmp_path):
     assert desk.calls() == ["play 1"]
 
 
-def test_a_long_episode_is_no_hang_but_a_stuck_factory_is(desk, pool, tmp_path):
-    results = desk.sweep(pool, tmp_path, "agent=unruly:Patient,unruly:stuck_factory", "seeds=1", stall_s=1)
-    patient, stuck = results.episodes()
-    assert patient.error is None
+def test_a_long_episode_or_compilation_is_no_hang_but_a_stuck_factory_is(desk, pool, tmp_path):
+    agents = "agent=unruly:compiling_factory,unruly:Patient,unruly:stuck_factory"
+    compiling, patient, stuck = desk.sweep(pool, tmp_path, agents, "seeds=1", stall_s=1).episodes()
+    assert (compiling.error, patient.error) == (None, None)
     assert "hung" in stuck.error
 
 

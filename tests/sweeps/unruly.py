@@ -86,6 +86,17 @@ class Student(Walker):
         return np.full(self.shape, self.level / 255, np.float32)
 
 
+def compiling_factory(briefing):
+    import numba
+
+    def slow_to_compile():
+        pass
+
+    numba.extending.overload(slow_to_compile)(lambda: time.sleep(1.5) or (lambda: None))
+    numba.njit(lambda: slow_to_compile())()
+    return Walker(briefing)
+
+
 def stuck_factory(briefing):
     time.sleep(1000)
 
