@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 import chromagym
-from chromagym.scenarios.metrics import confusion, mean_iou, pixel_accuracy
+from chromagym.scenarios.scoring.metrics import confusion, mean_iou, pixel_accuracy
 
 FIRST_SEED = 10_000
 DAY, DUSK = {"lux": 1000, "kelvin": 3200}, {"lux": 400, "kelvin": 2300}

@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 
 from chromagym.checks import InputError
-from chromagym.scenarios.store import read_results
+from chromagym.scenarios.sweeping.store import read_results
 
 SCENARIO = """
 env: AiboFindBall-v0
@@ -36,7 +36,7 @@ BARE_LOOP = """
 import sys
 from chromagym.scenarios.calibrations import calibrated
 from chromagym.scenarios.reader import load_scenario
-from chromagym.scenarios.scoring import score_episode
+from chromagym.scenarios.scoring.outcome import score_episode
 
 scenario = load_scenario(sys.argv[1])
 knowledge = calibrated(scenario)

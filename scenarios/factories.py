@@ -15,7 +15,7 @@ from chromagym.agents.base import Agent
 from chromagym.agents.registry import AGENTS
 from chromagym.checks import InputError, unknown
 from chromagym.scenarios.fingerprint import note_import
-from chromagym.scenarios.fixed_walk import Segmenter
+from chromagym.scenarios.scoring.fixed_walk import Segmenter
 from chromagym.world.briefing import SoccerBriefing
 
 _FUNCTIONS: dict[str, Callable[[Any], Any]] = {}

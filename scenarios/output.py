@@ -24,13 +24,13 @@ def staged(folder: Path, generator: str, attachments: Sequence[str] = ()) -> Ite
     """
     names = [REPORT, *attachments]  # The report first, since it vouches for the rest.
     with writing(folder):
-        _check_ours(folder, generator, names)
+        check_ours(folder, generator, names)
         folder.mkdir(parents=True, exist_ok=True)
         scratch = tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.absolute())
     with scratch:
         yield Path(scratch.name)
         with writing(folder):
-            _check_ours(folder, generator, names)
+            check_ours(folder, generator, names)
             for name in names:
                 Path(scratch.name, name).replace(folder / name)
 
@@ -45,7 +45,7 @@ def writing(folder: Path) -> Iterator[None]:
         raise InputError(f"Cannot write to the folder {folder}: {cause}") from None
 
 
-def _check_ours(folder: Path, generator: str, names: Sequence[str]) -> None:
+def check_ours(folder: Path, generator: str, names: Sequence[str]) -> None:
     if (folder / REPORT).is_file():
         with (folder / REPORT).open("rb") as report:
             if f'<meta name="generator" content="{generator}">'.encode() in report.read(1024):

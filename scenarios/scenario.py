@@ -15,7 +15,7 @@ from chromagym.checks import InputError, Settings, one_of, parse, unknown
 from chromagym.scenarios.calibrations import CalibrationLights
 from chromagym.scenarios.dotted import assign
 from chromagym.scenarios.factories import check_name
-from chromagym.scenarios.metrics import Metric
+from chromagym.scenarios.scoring.metrics import Metric
 
 FIRST_SEED = 10_000
 MAX_EPISODES = 1_000_000

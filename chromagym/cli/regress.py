@@ -30,8 +30,8 @@ def regress(
 ) -> None:
     """Check scenarios against their `expect` lines and a baseline. Exit with 1 if a cell fails."""
     from chromagym.cli.sweep_display import progress_bar
-    from chromagym.scenarios import gate_output
-    from chromagym.scenarios import regress as runner
+    from chromagym.scenarios.gating import gate_output
+    from chromagym.scenarios.gating import regress as runner
 
     gate_output.check_targets(junit, summary, baseline)
     with progress_bar() as show:

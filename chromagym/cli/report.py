@@ -20,8 +20,8 @@ def report(
 ) -> None:
     """Write report.html for one sweep, or for several compared."""
     from chromagym.scenarios import output
-    from chromagym.scenarios.report import write_report
-    from chromagym.scenarios.store import read_results
+    from chromagym.scenarios.reporting.report import write_report
+    from chromagym.scenarios.sweeping.store import read_results
 
     for index, folder in enumerate(folders):
         if folder.resolve() in map(Path.resolve, folders[:index]):

@@ -23,8 +23,9 @@ def run(
     ] = None,
 ) -> None:
     """Play one episode, and write its video and report.html."""
-    from chromagym.scenarios import dotted, output, reader, summary
-    from chromagym.scenarios import run as runner
+    from chromagym.scenarios import dotted, output, reader
+    from chromagym.scenarios.running import run as runner
+    from chromagym.scenarios.running import summary
 
     changes = dotted.parse_assignments(assignments or [])
     scenario = reader.load_scenario(source).cell(changes, "--set")

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from chromagym.scenarios.pool import RARE_COLLECTIONS, STALL_S, open_pool
+from chromagym.scenarios.sweeping.pool import RARE_COLLECTIONS, STALL_S, open_pool
 
 
 def sweep(
@@ -45,13 +45,15 @@ def sweep(
             # The pool comes first, so that its process imports the simulator while this one does.
             pool = stack.enter_context(open_pool(jobs, scheduler))
             from chromagym.cli import sweep_display
-            from chromagym.scenarios import export, output, reader, report
-            from chromagym.scenarios.sweep import Request, sweep_many
+            from chromagym.scenarios import output, reader
+            from chromagym.scenarios.reporting import report
+            from chromagym.scenarios.sweeping import export
+            from chromagym.scenarios.sweeping.sweep import Request, sweep_many
 
             scenario = reader.load_scenario(source)
             folder = out or Path(f"{output.default_folder(scenario.name)}-sweep")
             with output.writing(folder):
-                output._check_ours(folder, report.GENERATOR, [output.REPORT])
+                output.check_ours(folder, report.GENERATOR, [output.REPORT])
             if not pool.size:
                 typer.echo("The scheduler has no workers yet; the sweep starts when one joins.", err=True)
             request = Request(scenario, folder, source, assignments or ())

@@ -11,9 +11,9 @@ from rich import progress as bars
 from rich.console import Console
 
 from chromagym.scenarios.dotted import as_text
-from chromagym.scenarios.results import Episode, Results
-from chromagym.scenarios.statistics import CellSummary, estimate, summarize
-from chromagym.scenarios.sweep import Progress
+from chromagym.scenarios.scoring.statistics import CellSummary, estimate, summarize
+from chromagym.scenarios.sweeping.results import Episode, Results
+from chromagym.scenarios.sweeping.sweep import Progress
 
 _MAX_ROWS = 60
 _MAX_CAUSES = 5

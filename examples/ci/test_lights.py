@@ -5,8 +5,8 @@ chromagym regress lights.yaml --baseline baseline.json --update
 
 from pathlib import Path
 
-from chromagym.scenarios.gate_output import as_text
-from chromagym.scenarios.regress import regress
+from chromagym.scenarios.gating.gate_output import as_text
+from chromagym.scenarios.gating.regress import regress
 
 HERE = Path(__file__).parent
 

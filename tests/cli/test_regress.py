@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 from chromagym.cli.main import app
-from chromagym.scenarios.regress import SUITE_BASELINE
+from chromagym.scenarios.gating.regress import SUITE_BASELINE
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "ci"
 CRIPPLES = """

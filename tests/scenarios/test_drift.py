@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from chromagym.scenarios import drift
-from chromagym.scenarios.rank_tests import paired_p, unpaired_p
+from chromagym.scenarios.gating import drift
+from chromagym.scenarios.gating.rank_tests import paired_p, unpaired_p
 
 DRAWS = {
     "coin": lambda rng, n: 1.0 * (rng.random(n) < 0.5),

@@ -7,13 +7,13 @@ import pytest
 from markdown_it import MarkdownIt
 
 from chromagym.checks import InputError
-from chromagym.scenarios import gate_output
-from chromagym.scenarios.baseline import read_baseline, write_baseline
-from chromagym.scenarios.gate import Finding, Played, Verdict, judge
+from chromagym.scenarios.gating import gate_output
+from chromagym.scenarios.gating.baseline import read_baseline, write_baseline
+from chromagym.scenarios.gating.gate import Finding, Played, Verdict, judge
+from chromagym.scenarios.gating.regress import SUITE, SUITE_BASELINE
 from chromagym.scenarios.reader import load_scenario
-from chromagym.scenarios.regress import SUITE, SUITE_BASELINE
-from chromagym.scenarios.results import Episode
 from chromagym.scenarios.scenario import Scenario
+from chromagym.scenarios.sweeping.results import Episode
 
 TIMES = np.linspace(4, 8, 24)
 

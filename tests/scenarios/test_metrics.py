@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from chromagym.scenarios.metrics import confusion, mean_iou, pixel_accuracy
+from chromagym.scenarios.scoring.metrics import confusion, mean_iou, pixel_accuracy
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -10,18 +10,19 @@ import pytest
 from typer.testing import CliRunner
 
 from chromagym.cli.main import app
-from chromagym.scenarios import database, report_maps
-from chromagym.scenarios import run as runner
-from chromagym.scenarios.metrics import METRICS
-from chromagym.scenarios.plan import Cell, Plan
-from chromagym.scenarios.recording import record
-from chromagym.scenarios.report import write_report
-from chromagym.scenarios.report_arms import Arm, arms_of
-from chromagym.scenarios.report_pairs import Comparison
-from chromagym.scenarios.results import Episode
+from chromagym.scenarios.reporting import maps as report_maps
+from chromagym.scenarios.reporting.arms import Arm, arms_of
+from chromagym.scenarios.reporting.pairs import Comparison
+from chromagym.scenarios.reporting.report import write_report
+from chromagym.scenarios.running import run as runner
+from chromagym.scenarios.running.recording import record
 from chromagym.scenarios.scenario import Scenario
-from chromagym.scenarios.scoring import Outcome
-from chromagym.scenarios.store import Store, read_results
+from chromagym.scenarios.scoring.metrics import METRICS
+from chromagym.scenarios.scoring.outcome import Outcome
+from chromagym.scenarios.sweeping import database
+from chromagym.scenarios.sweeping.plan import Cell, Plan
+from chromagym.scenarios.sweeping.results import Episode
+from chromagym.scenarios.sweeping.store import Store, read_results
 
 LUX, KELVIN = "env_args.lux", "env_args.kelvin"
 HOSTILE = "</script></title><img src=x onerror=crash()>\"' =1+1 {{ 1 }}"

@@ -6,15 +6,15 @@ import pytest
 
 from chromagym import COLORS
 from chromagym.agents.base import Detection, Percept
-from chromagym.scenarios import recording as recording_module
 from chromagym.scenarios.episode import Step
 from chromagym.scenarios.panels import PANEL_SIZE
 from chromagym.scenarios.reader import load_scenario
-from chromagym.scenarios.recording import Sight, measure, record
-from chromagym.scenarios.run import replay_command, run
+from chromagym.scenarios.running import recording as recording_module
+from chromagym.scenarios.running.recording import Sight, measure, record
+from chromagym.scenarios.running.run import replay_command, run
+from chromagym.scenarios.running.summary import Vision, summarize
+from chromagym.scenarios.running.video import write_video
 from chromagym.scenarios.scenario import Scenario
-from chromagym.scenarios.summary import Vision, summarize
-from chromagym.scenarios.video import write_video
 
 pytestmark = pytest.mark.usefixtures("toy_agents")
 NAME = "</title><img src=x onerror=crash()> & {{ 1 }}"

@@ -10,13 +10,13 @@ import pytest
 
 from chromagym import COLORS, InputError
 from chromagym.envs.soccer import SoccerEnv
-from chromagym.scenarios import scoring
 from chromagym.scenarios.calibrations import calibrated
-from chromagym.scenarios.metrics import METRICS
-from chromagym.scenarios.recording import record
-from chromagym.scenarios.run import run
+from chromagym.scenarios.running.recording import record
+from chromagym.scenarios.running.run import run
 from chromagym.scenarios.scenario import Scenario
-from chromagym.scenarios.scoring import score_episode
+from chromagym.scenarios.scoring import outcome as scoring
+from chromagym.scenarios.scoring.metrics import METRICS
+from chromagym.scenarios.scoring.outcome import score_episode
 
 pytestmark = pytest.mark.usefixtures("toy_agents")
 SMALL = {"locomotion": "glide", "camera": {"width": 52, "height": 40}}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from chromagym.scenarios.statistics import estimate, paired, summarize
+from chromagym.scenarios.scoring.statistics import estimate, paired, summarize
 
 
 @pytest.mark.parametrize(("wins", "n"), [(0, 1), (0, 15), (9, 10), (15, 15), (333, 1000)])

@@ -1,0 +1,1 @@
+"""`chromagym regress`: the CI gate."""

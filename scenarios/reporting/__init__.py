@@ -1,0 +1,1 @@
+"""`chromagym report`: the page of one sweep, or of several."""

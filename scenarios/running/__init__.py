@@ -1,0 +1,1 @@
+"""`chromagym run`: one episode as a video and a page."""

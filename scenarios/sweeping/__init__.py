@@ -1,0 +1,1 @@
+"""`chromagym sweep`: a grid of episodes, played by workers and stored as they finish."""
