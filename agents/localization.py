@@ -1,24 +1,32 @@
-"""Where the robot is: a particle filter over odometry and whichever landmarks are seen."""
+"""Where the robot is: a particle filter over odometry, the carpet's lines and any landmarks."""
 
 import cmath
 import math
+from collections import deque
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from chromagym.agents.base import Detection
+from chromagym.agents.markings import fit_marks
 from chromagym.arrays import Floats
+from chromagym.world import field
 from chromagym.world.field import Target
 from chromagym.world.scene import Pose, wrap
 
 _PARTICLES = 300
 # Odometry's error between two sightings: for each metre walked, for each radian turned, and at the least.
 _PLACE_SD_M = (0.05, 0.015, 0.008)
-_HEADING_SD_RAD = (0.05, 0.05, 0.005)
+_HEADING_SD_RAD = (0.08, 0.08, 0.008)
 _BEARING_SD_RAD = 0.035
 _RANGE_SD = (0.04, 0.015)  # As a share of the range: this, plus this for each metre.
 _OUTLIER = 0.01
 _LOST_AFTER = 5  # Sightings in a row that no particle explains.
+_MARKS_WORTH = 12  # A frame's marks share their errors, and count as this many at most.
+_LEAST_MARKS = 4
+_RECENT_FRAMES = 15
+_POOR_FIT, _GOOD_FIT = 0.55, 0.7
+_NO_MARKS = np.empty((0, 5))
 
 
 def compose(pose: Pose, step: Pose) -> Pose:
@@ -53,6 +61,16 @@ class Localizer:
         self.pose = self._mean = self._odometry = self._odometry_at_mean = start
         self._walked_m = self._turned_rad = 0.0
         self._surprises = 0
+        self._recent: deque[tuple[Pose, Floats, float]] = deque(maxlen=_RECENT_FRAMES)
+        self._patience = self._until_search = _RECENT_FRAMES
+        self.jumps = 0
+        """How often the lines have shown the pose to be far out, and where it should be."""
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether the lines seen in the last few seconds contradict the pose."""
+        fits = [fit for _, _, fit in self._recent]
+        return len(fits) > _RECENT_FRAMES // 3 and sum(fits) < _POOR_FIT * len(fits)
 
     @property
     def particles(self) -> Floats:
@@ -65,19 +83,24 @@ class Localizer:
         self._odometry = odometry
         self.pose = compose(self._mean, between(self._odometry_at_mean, odometry))
 
-    def see(self, detections: Iterable[Detection]) -> None:
-        """Take in the detections of landmarks, and ignore the rest."""
+    def see(self, detections: Iterable[Detection], marks: Floats = _NO_MARKS) -> None:
+        """Take in the detections of landmarks, ignoring the rest, and the marks from `find_marks`."""
         known = self._landmarks
         self.sight(
-            [(known[seen.name], seen.range_m, seen.bearing_rad) for seen in detections if seen.name in known]
+            [(known[seen.name], seen.range_m, seen.bearing_rad) for seen in detections if seen.name in known],
+            marks,
         )
 
-    def sight(self, sightings: Sequence[tuple[Pose, float, float]]) -> None:
+    def sight(self, sightings: Sequence[tuple[Pose, float, float]], marks: Floats = _NO_MARKS) -> None:
         """Weigh and resample the particles, given the place, range and bearing of some things."""
-        if not sightings:
+        has_marks = len(marks) >= _LEAST_MARKS
+        if not sightings and not has_marks:
             return
         self._catch_up()
         weights = np.ones(_PARTICLES)
+        if has_marks:
+            fits = fit_marks(marks, self.particles)
+            weights = np.exp(fits * min(_MARKS_WORTH / len(marks), 1))
         facing = np.exp(-1j * self._headings)
         for (x, y, _), range_m, bearing_rad in sightings:
             ratio = (complex(x, y) - self._places) * facing / cmath.rect(range_m, bearing_rad)
@@ -88,11 +111,32 @@ class Localizer:
             self._surprises = self._surprises + 1 if fit.max() < _OUTLIER else 0
             weights *= fit + _OUTLIER
         cumulative = weights.cumsum()
-        marks = (np.arange(_PARTICLES) + self._rng.random()) * (cumulative[-1] / _PARTICLES)
-        kept = np.minimum(cumulative.searchsorted(marks), _PARTICLES - 1)
+        teeth = (np.arange(_PARTICLES) + self._rng.random()) * (cumulative[-1] / _PARTICLES)
+        kept = np.minimum(cumulative.searchsorted(teeth), _PARTICLES - 1)
         self._places, self._headings = self._places[kept], self._headings[kept]
         place = complex(self._places.sum()) / _PARTICLES
         self.pose = self._mean = Pose(place.real, place.imag, -cmath.phase(facing[kept].sum()))
+        if has_marks:
+            self._recent.append((self._odometry, marks, float(fits[kept].sum()) / _PARTICLES / len(marks)))
+            self._until_search -= 1
+            if not self.is_lost:
+                self._patience = _RECENT_FRAMES
+            elif self._until_search <= 0:
+                self._search()
+
+    def _search(self) -> None:
+        """Match the recent marks against the whole field, and go there if they fit far better."""
+        marks = np.concatenate([_moved(own, between(self._odometry, at)) for at, own, _ in self._recent])
+        marks = self._rng.permutation(marks)[:100]
+        pose, fit = _best_match(marks, self.pose, self._rng)
+        if fit > max(_GOOD_FIT, fit_marks(marks, np.array([self.pose]), 0.03)[0] / len(marks) + 0.15):
+            self._places[:], self._headings[:] = complex(pose.x, pose.y), pose.theta
+            self.pose = self._mean = pose
+            self._walked_m = 0.5  # Spreads the particles as widely as the match is uncertain.
+            self._recent.clear()
+            self.jumps += 1
+        # Under a light that garbles the colours no search helps, so each waits longer than the last.
+        self._until_search, self._patience = self._patience, min(2 * self._patience, 4 * _RECENT_FRAMES)
 
     def _catch_up(self) -> None:
         """Move the particles by the odometry since the last sighting, and scatter them if they are lost."""
@@ -111,3 +155,25 @@ class Localizer:
         self._places += place_sd * (east + 1j * north)
         self._headings += step.theta + turn
         self._odometry_at_mean, self._walked_m, self._turned_rad = self._odometry, 0.0, 0.0
+
+
+def _moved(marks: Floats, step: Pose) -> Floats:
+    """Marks seen after a step, in the frame that the step began in."""
+    cos, sin = math.cos(step.theta), math.sin(step.theta)
+    turn = np.array([[cos, sin], [-sin, cos]])
+    return np.column_stack([marks[:, 0], marks[:, 1:3] @ turn + step[:2], marks[:, 3:] @ turn])
+
+
+def _best_match(marks: Floats, guess: Pose, rng: np.random.Generator) -> tuple[Pose, float]:
+    """The pose from which marks fit best, and their mean fit there, by ever finer random search.
+
+    The lines look the same from the opposite pose and much alike from others, so nearness to `guess` counts.
+    """
+    poses = guess + rng.normal(0, (0.8, 0.8, 0.6), (4000, 3))
+    for blur_m in (0.2, 0.12, 0.07, 0.04, 0.03):
+        poses[:, :2] = np.clip(poses[:, :2], np.negative(field.CARPET_HALF_M), field.CARPET_HALF_M)
+        fits = fit_marks(marks, poses, blur_m) / len(marks)
+        best = np.argsort(0.04 * np.linalg.norm((poses - guess) * (1, 1, 2), axis=1) - fits)[:60]
+        x, y, theta = poses[best[0]].tolist()
+        poses = np.repeat(poses[best], 10, axis=0) + rng.normal(0, (blur_m, blur_m, blur_m / 2), (600, 3))
+    return Pose(x, y, wrap(theta)), float(fits[best[0]])

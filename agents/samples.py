@@ -49,6 +49,10 @@ class Samples:
         if len(batch.pixels):
             self.batches.setdefault(label, []).append(batch)
 
+    def forget(self, label: int) -> None:
+        self.batches.pop(label, None)
+        self.looks.pop(label, None)
+
     def cut(self, view: View, patch: Patch, surface: int) -> tuple[Batch, Singles]:
         """A patch's pixels, less those unlike the rest, and their typical appearance."""
         chosen = self._rng.permutation(len(patch.rows))[:_PIXELS_A_PATCH]

@@ -8,7 +8,8 @@ import numpy as np
 
 from chromagym.agents.base import Detection, Knowledge, Observation
 from chromagym.agents.detection import Frame, detect
-from chromagym.agents.localization import Localizer, spot
+from chromagym.agents.localization import Localizer, between, spot
+from chromagym.agents.markings import away_from, find_marks
 from chromagym.arrays import Bytes, Floats
 from chromagym.checks import InputError
 from chromagym.vision import OTHER, ColorMap, Vignette
@@ -20,7 +21,8 @@ from chromagym.world.scene import Pose, on_ground
 Place: TypeAlias = tuple[float, float]
 
 _FORGET_AFTER_S, _TRUST_BALL_S = 1.0, 5.0
-_SIGHTING_EVERY_S = 0.09  # Frames closer together than this share their errors.
+_ROBOT_RADIUS_M = 0.25  # Its legs would pass for tape, and its feet for the carpet's edge.
+_SIGHTING_EVERY_S = 0.19  # Frames closer together than this share their errors.
 
 
 @dataclass(frozen=True)
@@ -108,10 +110,9 @@ class Senses:
         frame = Frame(image, palette.color_map.segment(image), briefing.camera, camera)
         detections = detect(frame, briefing.targets, self._localizer.pose)
         time_s = self._steps * briefing.step_s
-        if time_s - self._sighted_s > _SIGHTING_EVERY_S and any(
-            d.name != field.BALL.name for d in detections
-        ):
-            self._localizer.see(detections)
+        if time_s - self._sighted_s > _SIGHTING_EVERY_S:
+            robots = [between(self._localizer.pose, at)[:2] for _, at in briefing.robots]
+            self._localizer.see(detections, away_from(find_marks(frame), robots, _ROBOT_RADIUS_M))
             self._sighted_s = time_s
         for seen in detections:
             if seen.name == field.BALL.name:

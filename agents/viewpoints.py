@@ -145,6 +145,10 @@ class Visit:
         return _SETTLE_S < self._stood_s <= _SETTLE_S + _SWEEP_S
 
     @property
+    def is_still(self) -> bool:
+        return self._stood_s > _SETTLE_S + _SWEEP_S
+
+    @property
     def is_over(self) -> bool:
         return self._stood_s > _SETTLE_S + _SWEEP_S + _STILL_S
 
