@@ -195,7 +195,7 @@ class Learning:
             return Visit(briefing, lesson, self._ball)
         if "orange" in wanted:
             return Hunt(briefing, self._samples)
-        if "pink" in known and not self._is_closing:
+        if "pink" in known and not (self._is_closing and "white" in known):
             self._is_closing = True
             return Scan(view, briefing.step_s)
         for color in self._audit.doubts(known) if "pink" in known else ():

@@ -11,7 +11,7 @@ from chromagym.agents.projection import SAME_COLOR, Patch, appearance, is_near
 from chromagym.agents.senses import Palette, View
 from chromagym.agents.viewpoints import Sight
 from chromagym.arrays import Bools, Bytes, Floats, Ints, Singles
-from chromagym.vision import OTHER, ColorMap, Vignette, fit_color_model
+from chromagym.vision import OTHER, ColorMap, Histogram, Vignette, fit_color_model
 from chromagym.vision.vignette import squared_radii
 from chromagym.world import field
 from chromagym.world.scene import Ring
@@ -22,6 +22,8 @@ _PIXELS_A_MODEL = 12_000
 _LEAST_PIXELS = 40
 _SHADING_SD = 0.1
 """Of log level. A surface turns up in better and worse light than where it was sampled."""
+_FRINGE_SHARE, _MOST_MIXED = 0.1, 0.35
+_TAPE_WEIGHT = 10.0
 _UNEVEN = -1  # The surface of pixels that say nothing about the lens.
 
 
@@ -111,18 +113,34 @@ class Samples:
             label: Batch(*map(np.concatenate, zip(*own, strict=True))) for label, own in self.batches.items()
         }
         joined = {label: batch for label, batch in joined.items() if len(batch.pixels) >= _LEAST_PIXELS}
-        chosen = {
-            label: self._rng.integers(len(batch.pixels), size=_PIXELS_A_MODEL)
-            for label, batch in joined.items()
-        }
+        chosen = {label: self._draw(batch) for label, batch in joined.items()}
         vignette = _measure(joined)
-        models = {}
-        for label, (pixels, radii_squared, _) in joined.items():
-            even = vignette.undo_pixels(pixels[chosen[label]], radii_squared[chosen[label]])
-            even *= self._rng.lognormal(0, _SHADING_SD, (len(even), 1))
-            shaded = np.clip(np.rint(even), 0, 255).astype(np.uint8)
-            models[label], self.looks[label] = fit_color_model(shaded), typical(shaded)
+        even = {
+            label: vignette.undo_pixels(pixels[chosen[label]], radii_squared[chosen[label]])
+            for label, (pixels, radii_squared, _) in joined.items()
+        }
+        self.looks = {label: typical(_rounded(pixels)) for label, pixels in even.items()}
+        if GREEN in even and WHITE in even:
+            even[GREEN] = self._fringed(even[GREEN], even[WHITE])
+        shades = self._rng.lognormal(0, _SHADING_SD, (_PIXELS_A_MODEL, 1))
+        # The background is many paints, even where a test on a few pixels cannot tell.
+        models = {
+            label: (Histogram.fit if label == OTHER else fit_color_model)(_rounded(shades * pixels))
+            for label, pixels in even.items()
+        }
         return Palette(ColorMap(models), vignette)
+
+    def _draw(self, batch: Batch) -> Ints:
+        """The pixels for a model. Tape is thin, and would be swamped by the white of beacons and goals."""
+        is_surveyed = batch.surfaces == _UNEVEN
+        weights = np.where(is_surveyed, _TAPE_WEIGHT, 1.0)
+        return self._rng.choice(len(weights), _PIXELS_A_MODEL, p=weights / weights.sum())
+
+    def _fringed(self, pixels: Floats, beside: Floats) -> Floats:
+        """With a few of them partly mixed with another colour, as the carpet is beside a blurred line."""
+        shape = len(pixels), 1
+        mixed = (self._rng.random(shape) < _FRINGE_SHARE) * self._rng.uniform(0, _MOST_MIXED, shape)
+        return np.asarray(np.sqrt((1 - mixed) * pixels**2 + mixed * beside**2))
 
     def blends(self, labels: Sequence[int]) -> Bytes:
         """Random shades and mixtures of the usual pixels of these colours, as edges and shadows make them."""
@@ -140,6 +158,10 @@ class Samples:
         pixels = Vignette().undo(view.raw_image[None, rows, columns], self._color_space)[0]
         pinhole = view.frame.pinhole
         return Batch(pixels, squared_radii(columns, rows, pinhole.width, pinhole.height), surfaces)
+
+
+def _rounded(pixels: Floats) -> Bytes:
+    return np.asarray(np.clip(np.rint(pixels), 0, 255), np.uint8)
 
 
 def _measure(batches: dict[int, Batch]) -> Vignette:

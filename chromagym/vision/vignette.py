@@ -17,7 +17,9 @@ _DECODERS = {
 }
 _MOST_LOSS = 0.8
 _CLIPPED = 240  # A surface that saturates the sensor looks evener than it is.
-_RIDGE = 30.0  # Squared levels. Without surfaces that differ in a channel, its loss stays near zero.
+_ROUNDS = 6
+_SHADING = 0.2  # Uneven light alone tilts a surface by up to this share of its value.
+_RIDGE = 5.0  # Squared levels. Without surfaces that differ in a channel, its loss stays near zero.
 
 
 def squared_radii(columns: Floats | Ints, rows: Floats | Ints, width: int, height: int) -> Floats:
@@ -42,18 +44,13 @@ class Vignette:
         leverage = np.bincount(surface, offset**2) + 1e-9
         weights = np.sqrt(leverage)  # Shading, not noise, is the main error: more pixels help less.
         weights *= np.where(np.bincount(surface, pixels.max(axis=1) > _CLIPPED) > 0.02 * counts, 1e-3, 1)
-        weights /= weights.sum()
-        losses, tints = [], []
+        lines = []
         for channel, values in enumerate(TO_YCBCR @ pixels.T):
             slope = np.bincount(surface, offset * values) / leverage
-            at_center = np.bincount(surface, values) / counts - slope * mean_radius
+            mean = np.bincount(surface, values) / counts
             # Black stays black in Y, so that line goes through the origin.
-            usual_value, usual_slope = (weights @ at_center, weights @ slope) if channel else (0.0, 0.0)
-            value = at_center - usual_value
-            loss = -(weights @ (value * (slope - usual_slope))) / (weights @ value**2 + _RIDGE)
-            losses.append(float(np.clip(loss, 0, _MOST_LOSS)))
-            tints.append(float(usual_slope + losses[-1] * usual_value))
-        return cls(tuple(losses), tuple(tints))
+            lines.append(_fit_line(mean, mean - slope * mean_radius, slope, weights, has_tint=channel > 0))
+        return cls(*zip(*lines, strict=True))
 
     def undo(self, image: Bytes, color_space: str = "rgb") -> Bytes:
         """The RGB image that an even lens would have given, from an `"rgb"` or `"ycbcr"` one."""
@@ -69,6 +66,25 @@ class Vignette:
         """The same for (n, 3) RGB pixels from anywhere in an image, unrounded."""
         radii = radii_squared[:, None]
         return np.asarray((pixels @ TO_YCBCR.T - radii * self.tint) / (1 - radii * self.loss) @ _FROM_YCBCR.T)
+
+
+def _fit_line(
+    mean: Floats, at_center: Floats, slope: Floats, trust: Floats, has_tint: bool
+) -> tuple[float, float]:
+    """The loss and tint in `slope = tint − loss × at_center`, reweighted against stray surfaces.
+
+    A wrong slope makes `at_center` wrong too, so each surface's say goes by its `mean`, which stays right.
+    """
+    weights, loss, tint = trust, 0.0, 0.0
+    for _ in range(_ROUNDS):
+        weights = weights / weights.sum()
+        say = weights * (mean - has_tint * (weights @ mean))
+        loss = float(np.clip(-(say @ slope) / (max(say @ at_center, 0) + _RIDGE), 0, _MOST_LOSS))
+        tint = has_tint * float(weights @ (slope + loss * at_center))
+        misses = np.abs(slope + loss * at_center - tint)
+        usual = np.quantile(misses, 0.5, weights=trust, method="inverted_cdf")
+        weights = trust / (1 + (misses / (3 * usual + _SHADING * np.abs(mean) + 1)) ** 2) ** 2
+    return loss, tint
 
 
 @pixel_kernel

@@ -40,9 +40,7 @@ def test_it_learns_every_colour_unaided_and_leaves_the_ball_alone(lesson):
 
 def test_it_measures_the_real_cameras_vignetting(lesson):
     # rUNSWift's table for the ERS-7 keeps 0.66, 0.53 and 0.44 of Y, Cb and Cr in the corners.
-    # Cb is the least certain: under warm light few surfaces differ much in it.
-    errors = np.subtract(lesson[0].palette.vignette.loss, (0.34, 0.47, 0.56))
-    assert (np.abs(errors) < (0.15, 0.25, 0.15)).all()
+    np.testing.assert_allclose(lesson[0].palette.vignette.loss, (0.34, 0.47, 0.56), atol=0.12)
 
 
 def test_it_walks_to_the_ball_and_labels_pixels_rightly(calibrated):

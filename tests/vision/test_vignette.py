@@ -34,6 +34,16 @@ def test_a_lens_measured_on_some_paints_is_undone_on_another():
     np.testing.assert_allclose(vignette.undo(uneven).reshape(-1, 3), by_pixel, atol=0.51)
 
 
+def test_surfaces_that_straddle_two_paints_do_not_sway_it():
+    images = [through_lens(paint) for paint in PAINTS * 2]
+    images += [
+        np.where(RADII[..., None] < 0.3, images[inner], images[outer]) for inner, outer in ((1, 3), (4, 0))
+    ]
+    surfaces = np.repeat(np.arange(len(images)), RADII.size)
+    vignette = Vignette.measure(np.reshape(images, (-1, 3)), np.tile(RADII.ravel(), len(images)), surfaces)
+    np.testing.assert_allclose(vignette.loss, (0.3, 0.4, 0.5), atol=0.03)
+
+
 def test_an_even_lens_changes_nothing():
     image = np.random.default_rng(0).integers(256, size=(17, 33, 3), dtype=np.uint8)
     assert np.array_equal(Vignette().undo(image), image)
