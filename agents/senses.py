@@ -22,7 +22,7 @@ Place: TypeAlias = tuple[float, float]
 
 _FORGET_AFTER_S, _TRUST_BALL_S = 1.0, 5.0
 _ROBOT_RADIUS_M = 0.25  # Its legs would pass for tape, and its feet for the carpet's edge.
-_SIGHTING_EVERY_S = 0.19  # Frames closer together than this share their errors.
+_SIGHTING_EVERY_S = 0.22  # Frames closer together than this share their errors.
 
 
 @dataclass(frozen=True)
