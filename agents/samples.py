@@ -24,7 +24,7 @@ _SHADING_SD = 0.1
 """Of log level. A surface turns up in better and worse light than where it was sampled."""
 _FRINGE_SHARE, _MOST_MIXED = 0.1, 0.35
 _TAPE_WEIGHT = 10.0
-_UNEVEN = -1  # The surface of pixels that say nothing about the lens.
+UNEVEN = -1  # The surface of pixels that say nothing about the lens.
 
 
 class Batch(NamedTuple):
@@ -89,7 +89,7 @@ class Samples:
             )
         beyond_m = np.maximum(np.abs(x) - field.CARPET_HALF_M[0], np.abs(y) - field.CARPET_HALF_M[1])
         pixels = view.frame.image[rows, columns]
-        looks, unknown = appearance(pixels), np.full(len(rows), _UNEVEN)
+        looks, unknown = appearance(pixels), np.full(len(rows), UNEVEN)
 
         def keep(label: int, chosen: Bools, surfaces: Ints) -> None:
             self.add(label, self._batch(view, columns[chosen], rows[chosen], surfaces[chosen]))
@@ -119,20 +119,19 @@ class Samples:
             label: vignette.undo_pixels(pixels[chosen[label]], radii_squared[chosen[label]])
             for label, (pixels, radii_squared, _) in joined.items()
         }
-        self.looks = {label: typical(_rounded(pixels)) for label, pixels in even.items()}
+        self.looks = {label: typical(rounded(pixels)) for label, pixels in even.items()}
         if GREEN in even and WHITE in even:
             even[GREEN] = self._fringed(even[GREEN], even[WHITE])
-        shades = self._rng.lognormal(0, _SHADING_SD, (_PIXELS_A_MODEL, 1))
         # The background is many paints, even where a test on a few pixels cannot tell.
         models = {
-            label: (Histogram.fit if label == OTHER else fit_color_model)(_rounded(shades * pixels))
+            label: (Histogram.fit if label == OTHER else fit_color_model)(shaded(pixels, self._rng))
             for label, pixels in even.items()
         }
         return Palette(ColorMap(models), vignette)
 
     def _draw(self, batch: Batch) -> Ints:
         """The pixels for a model. Tape is thin, and would be swamped by the white of beacons and goals."""
-        is_surveyed = batch.surfaces == _UNEVEN
+        is_surveyed = batch.surfaces == UNEVEN
         weights = np.where(is_surveyed, _TAPE_WEIGHT, 1.0)
         return self._rng.choice(len(weights), _PIXELS_A_MODEL, p=weights / weights.sum())
 
@@ -160,13 +159,18 @@ class Samples:
         return Batch(pixels, squared_radii(columns, rows, pinhole.width, pinhole.height), surfaces)
 
 
-def _rounded(pixels: Floats) -> Bytes:
+def shaded(pixels: Bytes | Floats, rng: np.random.Generator) -> Bytes:
+    """The pixels, each in slightly better or worse light."""
+    return rounded(pixels * rng.lognormal(0, _SHADING_SD, (len(pixels), 1)))
+
+
+def rounded(pixels: Floats) -> Bytes:
     return np.asarray(np.clip(np.rint(pixels), 0, 255), np.uint8)
 
 
 def _measure(batches: dict[int, Batch]) -> Vignette:
     even = [
-        (pixels[surfaces != _UNEVEN], radii[surfaces != _UNEVEN], 16 * surfaces[surfaces != _UNEVEN] + label)
+        (pixels[surfaces != UNEVEN], radii[surfaces != UNEVEN], 16 * surfaces[surfaces != UNEVEN] + label)
         for label, (pixels, radii, surfaces) in batches.items()
     ]
     if not any(len(pixels) for pixels, _, _ in even):

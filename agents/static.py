@@ -1,6 +1,7 @@
 """The agent that learns its colours once and never adapts."""
 
 import math
+import os
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -9,6 +10,7 @@ from chromagym.agents.base import Event, Knowledge, Observation, Percept, Policy
 from chromagym.agents.behaviors import Behavior, FindBall, GoToPose, Tour
 from chromagym.agents.learning import Learning
 from chromagym.agents.senses import Palette, Senses, View
+from chromagym.agents.storage import load_knowledge, save_knowledge
 from chromagym.agents.viewpoints import Planner, colors_on_show, nearest_lesson
 from chromagym.arrays import Singles
 from chromagym.checks import InputError
@@ -31,6 +33,9 @@ class StaticAgent(Policy):
 
     An agent that adapts overrides `_adapt`. One that plans its learning passes its own `planner`.
     """
+
+    learns_one_light = True
+    """So of several lights to calibrate under, it is shown the first."""
 
     def __init__(self, briefing: SoccerBriefing, planner: Planner = nearest_lesson) -> None:
         _refuse_unworkable(briefing)
@@ -59,14 +64,14 @@ class StaticAgent(Policy):
         self._check(observation)
         view = self._senses.view(observation, self.palette)
         self._watch_ball(view)
+        self._adapt(view)
         action = None
         if self._learning:
             action, self.palette = self._learning.act(view), self._learning.palette
             if action is None:
                 self._learning = None
                 self._events.append(Event(view.time_s, "calibrated", ", ".join(self.palette.colors)))
-        else:
-            self._adapt(view)
+                self._learned()
         action = action or self._behavior.act(view, observation)
         self.percept = Percept(view.frame.labels, view.detections, view.pose, tuple(self._events))
         return np.array(action, np.float32)
@@ -87,12 +92,27 @@ class StaticAgent(Policy):
     def set_knowledge(self, knowledge: Knowledge) -> None:
         if not isinstance(knowledge, Mapping):
             raise InputError(f"Knowledge is a dict of arrays from get_knowledge, not {describe(knowledge)}")
-        self._known = Palette.from_arrays(knowledge)
+        self._known = self._load(knowledge)
         self._copies.clear()
         self.reset()
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write all that has been learned so far to a file."""
+        save_knowledge(self.get_knowledge(), path)
+
+    def load(self, path: str | os.PathLike[str]) -> None:
+        """Know what an agent of this kind saved, and nothing else."""
+        self.set_knowledge(load_knowledge(path))
+
     def _adapt(self, view: View) -> None:
-        """Called on each frame outside learning, to replace `palette` or call `start_learning`."""
+        """Called on each frame, to replace `palette` or call `start_learning`."""
+
+    def _learned(self) -> None:
+        """Called when learning has ended, with the result in `palette`."""
+
+    def _load(self, knowledge: Knowledge) -> Palette:
+        """The palette with which an episode begins."""
+        return Palette.from_arrays(knowledge)
 
     def _learn(self, colors: list[str]) -> None:
         self._learning = Learning(self.briefing, colors, self._planner, self._events, self._learning_rng)

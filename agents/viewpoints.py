@@ -83,7 +83,7 @@ def nearest_lesson(
         for sight in sights(briefing, ball)
         for color in sight.colors
         if color in now and (color == "pink" or len(sight.colors) == 1)
-        for viewpoint in _viewpoints(sight)
+        for viewpoint in viewpoints(sight)
     ]
 
     def cost_m(lesson: Lesson) -> float:
@@ -99,7 +99,7 @@ def nearest_lesson(
     return min(lessons, key=cost_m, default=None)
 
 
-def _viewpoints(sight: Sight) -> Iterator[Pose]:
+def viewpoints(sight: Sight) -> Iterator[Pose]:
     """Poses inside the lines that face the sight."""
     for index, scale in itertools.product(range(_DIRECTIONS), (1, 0.8, 1.25)):
         around_rad = wrap(index * math.tau / _DIRECTIONS)

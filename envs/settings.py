@@ -10,7 +10,7 @@ import pydantic
 from chromagym.checks import Settings, one_of
 from chromagym.sim.camera import WHOLE, CameraChoice, CameraSettings
 from chromagym.sim.lighting import Kelvin, Lighting, Lux, Spectrum, choose_lighting
-from chromagym.sim.units import Period, quantity
+from chromagym.sim.units import Period, Seconds, quantity
 from chromagym.world import field, room
 from chromagym.world.scene import Pose
 
@@ -91,6 +91,8 @@ class SoccerSettings(EpisodeOptions):
     frame_skip: Annotated[int, pydantic.Field(ge=1, le=300), WHOLE] = 1
     time_limit_s: Period | None = None
     """By default, the task's own."""
+    wait_s: Seconds = 0.0
+    """Until then only the head moves, as before a kick-off. The time limit counts from then."""
     render_mode: Annotated[Literal["rgb_array", "human"], _choice("rgb_array", "human")] | None = None
     truth: bool = False
 

@@ -59,9 +59,11 @@ class SoccerEnv(gym.Env[Any, NDArray[Any]], abc.ABC):
             self._mechanics, self._no_window = build(), error
         self._camera = Camera(self._mechanics.bodies, settings.camera)
         self._spectator: Camera | None = None
-        self._last_frame = math.ceil(
-            (settings.time_limit_s or self.default_time_limit_s) * FRAME_RATE_HZ - 1e-6
-        )
+        self._kick_off = round(settings.wait_s * FRAME_RATE_HZ)
+        limit_s = settings.time_limit_s or self.default_time_limit_s
+        self._last_frame = self._kick_off + math.ceil(limit_s * FRAME_RATE_HZ - 1e-6)
+        self._head = np.zeros(len(robot.JOINT_NAMES) if settings.locomotion == "joints" else 6)
+        self._head[slice(3) if settings.locomotion == "joints" else slice(3, 6)] = 1
         self._frame = -1
         self._is_closed = False
         self._shown_s = 0.0
@@ -139,7 +141,7 @@ class SoccerEnv(gym.Env[Any, NDArray[Any]], abc.ABC):
         command = self._checked(action)
         terms: Terms = {}
         for left in reversed(range(self.settings.frame_skip)):
-            self._mechanics.step(command)
+            self._mechanics.step(command if self._frame >= self._kick_off else command * self._head)
             self._frame += 1
             if not left:
                 self._capture()

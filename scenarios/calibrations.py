@@ -11,6 +11,7 @@ from chromagym.agents.base import Knowledge, Learner
 from chromagym.checks import InputError, Settings
 from chromagym.scenarios import cache, fingerprint
 from chromagym.scenarios.episode import Step, briefing_of, play
+from chromagym.scenarios.oracle import fit_to_truth
 from chromagym.scenarios.seeding import seeded_agent
 from chromagym.sim.fixtures import Colored
 from chromagym.sim.lighting import Lux
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 CALIBRATION_SEED = 0
 MAX_LIGHTS = 32
+ORACLE = "oracle"
 # What makes it the same robot in the same room. The task's own keywords and its light stay behind.
 _SAME_WORLD = ("camera", "layout", "robots", "clutter", "locomotion", "renderer")
 
@@ -105,10 +107,14 @@ def learn_colors(
     for index, light in enumerate(lights):
         keywords = light.model_dump(exclude_none=True)
         with (
-            gym.make("AiboColorLearning-v0", **world, **keywords, truth=truth) as env,
+            gym.make("AiboColorLearning-v0", **world, **keywords, truth=truth or name == ORACLE) as env,
             seeded_agent(name, briefing_of(env), CALIBRATION_SEED) as agent,
         ):
             learner = cast(Learner, agent)
+            if index and getattr(learner, "learns_one_light", False):
+                break
+            if name == ORACLE:
+                return fit_to_truth(env)
             if index:
                 learner.set_knowledge(knowledge)
             for step in play(env, learner, CALIBRATION_SEED):

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from chromagym.arrays import Bytes, Ints
+from chromagym.arrays import Bytes, Ints, Singles
 from chromagym.checks import InputError
 from chromagym.jit import pixel_kernel
 from chromagym.vision import color_models
@@ -30,13 +30,12 @@ class ColorMap:
     def __init__(self, models: Mapping[int, ColorModel]) -> None:
         self.models = dict(sorted(models.items()))
         self.table = np.full((CELLS,) * 3, OTHER, np.uint8)
-        best = np.zeros(self.table.shape, np.float32)
+        best = np.zeros(self.table.size, np.float32)
         for label, model in self.models.items():
             if not OTHER <= label < UNLABELLED:
                 raise InputError(f"A colour's label must be from {OTHER} to {UNLABELLED - 1}, not {label}")
-            density = model.density() * (_OTHER_ODDS if label == OTHER else 1)
-            self.table[density > best] = label
-            np.maximum(best, density, out=best)
+            odds = np.float32(_OTHER_ODDS if label == OTHER else 1)
+            _claim(model.density.reshape(-1), odds, label, best, self.table.reshape(-1))
 
     @classmethod
     def learn(cls, images: Iterable[Bytes] | Bytes, labels: Iterable[Ints] | Ints) -> Self:
@@ -106,6 +105,13 @@ def _model_from(label: int, fields: dict[str, NDArray[Any]]) -> ColorModel:
             if np.linalg.eigvalsh(model.covariance)[0] > -1e-6:
                 return model
     raise InputError(f"The arrays of colour {label} are neither a Gaussian nor a histogram: {shapes}")
+
+
+@pixel_kernel
+def _claim(density: Singles, odds: np.float32, label: int, best: Singles, table: Bytes) -> None:
+    for cell in range(len(table)):
+        if density[cell] * odds > best[cell]:
+            best[cell], table[cell] = density[cell] * odds, label
 
 
 @pixel_kernel

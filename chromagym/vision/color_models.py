@@ -35,6 +35,7 @@ class Gaussian:
     def fit(cls, pixels: Bytes) -> Self:
         return cls(pixels.mean(axis=0), np.cov(pixels.T, bias=True))
 
+    @functools.cached_property
     def density(self) -> Singles:
         """Probability per cubic level in each cell of a colour map, and zero where the colour ends."""
         covariance = self.covariance + _BLUR_LEVELS**2 * np.eye(3)
@@ -57,11 +58,17 @@ class Histogram:
         bins = np.ravel_multi_index(tuple((pixels // (256 // BINS)).T), (BINS,) * 3)
         return cls(np.bincount(bins, minlength=BINS**3).reshape((BINS,) * 3).astype(np.float32))
 
+    @functools.cached_property
     def density(self) -> Singles:
         """Probability per cubic level in each cell of a colour map, and zero where the colour ends."""
         density = _spread(self.counts / self.counts.sum(), CELLS)
         density *= density >= self._least_density
         return density
+
+    @property
+    def mean(self) -> Floats:
+        along_axes = [self.counts.sum(axis=others) for others in ((1, 2), (0, 2), (0, 1))]
+        return np.asarray(np.array(along_axes, float) @ _centers(BINS) / self.counts.sum())
 
     @functools.cached_property
     def _least_density(self) -> float:
@@ -87,6 +94,19 @@ def fit_color_model(pixels: Bytes) -> ColorModel:
     """A Gaussian for (n, 3) pixels, unless the bootstrap test rejects it."""
     is_gaussian = gaussian_p_value(pixels, np.random.default_rng(0)) > _TEST_LEVEL
     return Gaussian.fit(pixels) if is_gaussian else Histogram.fit(pixels)
+
+
+def merged(old: ColorModel, pixels: Bytes) -> ColorModel:
+    """A model brought about halfway to new pixels of its colour (the paper's equations 6 and 7)."""
+    if isinstance(old, Histogram):
+        # Weights go by the number of samples. Uncapped, the old ones would soon drown out the new.
+        kept = min(len(pixels) / float(old.counts.sum()), 1.0)
+        return Histogram(old.counts * np.float32(kept) + Histogram.fit(pixels).counts)
+    new = Gaussian.fit(pixels)
+    gain = old.covariance @ np.linalg.inv(old.covariance + new.covariance + 1e-6 * np.eye(3))
+    covariance = (np.eye(3) - gain) @ old.covariance
+    # Equation 6 alone shrinks the covariance at every merge. This process noise holds it at the new one.
+    return Gaussian(old.mean + gain @ (new.mean - old.mean), (covariance + covariance.T + new.covariance) / 2)
 
 
 def gaussian_p_value(pixels: Bytes, rng: np.random.Generator) -> float:

@@ -128,3 +128,14 @@ def test_a_goal_changes_only_when_its_time_is_up(make):
     assert np.flatnonzero(rewards).tolist() == [19, 39]
     assert terminated
     assert info["goal_errors"][1][0] == pytest.approx(abs(goals[20][0] - info["truth"]["pose"][0]), abs=1e-5)
+
+
+@pytest.mark.parametrize("locomotion", ["walk", "glide", "joints"])
+def test_until_the_kick_off_only_the_head_moves(make, locomotion):
+    env = make(**SMALL | {"locomotion": locomotion}, wait_s=1, time_limit_s=1, frame_skip=30)
+    first, _ = env.reset(seed=0)
+    (waited, *_), (moved, _, _, truncated, info) = (env.step(env.action_space.high / 2) for _ in range(2))
+    np.testing.assert_allclose(waited["joints"][3:], first["joints"][3:], atol=0.02)
+    assert waited["joints"][1] == pytest.approx(robot.JOINT_LIMITS[1, 1] / 2, abs=0.02)
+    assert np.abs(moved["joints"] - waited["joints"]).max() > 0.1
+    assert (truncated, info["time_s"]) == (True, 2)

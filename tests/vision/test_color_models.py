@@ -35,7 +35,7 @@ def test_the_gaussian_density_is_scipys_within_four_deviations_and_zero_beyond()
     centers = np.moveaxis(np.indices((64, 64, 64)), 0, -1) * 4 + 1.5
     reference = stats.multivariate_normal(mean, COVARIANCE + 9 * np.eye(3))
     expected, edge = reference.pdf(centers), reference.pdf(mean) * np.exp(-8)
-    density = Gaussian(mean, COVARIANCE).density()
+    density = Gaussian(mean, COVARIANCE).density
     np.testing.assert_allclose(density[expected > 1.01 * edge], expected[expected > 1.01 * edge], rtol=1e-3)
     assert not density[expected < 0.99 * edge].any()
 
@@ -43,7 +43,7 @@ def test_the_gaussian_density_is_scipys_within_four_deviations_and_zero_beyond()
 @pytest.mark.parametrize("kind", [Gaussian, Histogram])
 def test_both_models_are_densities_centred_on_their_pixels(kind):
     pixels = cloud(np.random.default_rng(2))
-    density = kind.fit(pixels).density().astype(float)
+    density = kind.fit(pixels).density.astype(float)
     assert density.sum() * 4**3 == pytest.approx(1, abs=0.02)
     center = (np.indices(density.shape) * density).sum(axis=(1, 2, 3)) / density.sum() * 4 + 1.5
     np.testing.assert_allclose(center, pixels.mean(axis=0), atol=0.4)
