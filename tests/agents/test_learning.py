@@ -5,12 +5,12 @@ import math
 import gymnasium as gym
 import numpy as np
 import pytest
+from chromagym.scenarios.metrics import confusion
 
 from chromagym import COLORS
 from chromagym.agents import learning, senses
 from chromagym.agents.static import StaticAgent
 from chromagym.agents.viewpoints import colors_on_show, nearest_lesson
-from chromagym.scenarios.metrics import confusion
 from chromagym.world.scene import Pose, wrap
 
 
