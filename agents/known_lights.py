@@ -38,7 +38,7 @@ def known_light(palette: Palette, readings: Sequence[Reading], lens: Vignette) -
 
 def to_arrays(lights: Sequence[KnownLight]) -> Knowledge:
     """Keys such as `"light0/3.mean"`."""
-    arrays = {}
+    arrays: Knowledge = {}
     for index, light in enumerate(lights):
         statistics = light.illumination.histograms, light.illumination.brightnesses, light.carpet
         own = light.palette.to_arrays() | dict(zip(_OWN_KEYS, statistics, strict=True))

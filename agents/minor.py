@@ -89,7 +89,7 @@ class MinorAdaptation:
         for detection in view.detections:
             for label, rows, columns in _interiors(detection):
                 labels = view.frame.labels[rows, columns]
-                ratio = np.count_nonzero(labels == label) / max(labels.size, 1)  # Equation 5.
+                ratio = int(np.count_nonzero(labels == label)) / max(labels.size, 1)  # Equation 5.
                 if ratio > _STILL_KNOWN:
                     fails = ratio <= _CHANGE_THRESHOLD or self._drift(label) > _DRIFT
                     pixels = view.frame.image[rows, columns].reshape(-1, 3)

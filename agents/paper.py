@@ -48,6 +48,8 @@ class PaperAgent(StaticAgent):
         self._read_s = self._tested_s = -math.inf
         self._drift: collections.deque[Snapshot] = collections.deque(maxlen=_DRIFT_SNAPSHOTS)
         self._has_tested = False
+        self._doubts = 0
+        """How many tests in a row the light in use has failed."""
         super().reset(seed)
         if self.lights:
             self._use(0)
