@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 
 from chromagym.agents.base import Agent
 from chromagym.agents.gray_world import GrayWorldAgent
+from chromagym.agents.odometry import OdometryAgent
 from chromagym.agents.paper import PaperAgent
 from chromagym.agents.static import StaticAgent
 from chromagym.world.briefing import SoccerBriefing
@@ -15,5 +16,6 @@ AGENTS: Mapping[str, Callable[[SoccerBriefing], Agent]] = {
     "major": functools.partial(PaperAgent, minor=False),
     "paper": PaperAgent,
     "gray-world": GrayWorldAgent,
+    "odometry": OdometryAgent,
     "oracle": StaticAgent,  # The harness fits its colours.
 }

@@ -59,7 +59,7 @@ def play(env: gym.Env[Any, Any], agent: Agent, seed: int) -> Iterator[Step]:
         if learner is not None:
             may_go_on = info.get("is_success") and info["time_s"] < _time_limit_s(env)
             is_last = not learner.is_learning or (is_last and not may_go_on)
-        yield Step(observation, reward, info, _percept_of(agent, observation), is_last)
+        yield Step(observation, reward, info, percept_of(agent, observation), is_last)
         if is_last:
             return
         observation, gain, terminated, truncated, info = env.step(action)
@@ -73,7 +73,7 @@ def _time_limit_s(env: gym.Env[Any, Any]) -> float:
     )
 
 
-def _percept_of(agent: Agent, observation: Observation) -> Percept | None:
+def percept_of(agent: Agent, observation: Observation) -> Percept | None:
     """A user's percept may be any object with `labels`; the other fields are optional."""
     percept = getattr(agent, "percept", None)
     if percept is None:

@@ -40,6 +40,11 @@ METRICS: Mapping[str, MetricInfo] = {
     "changes_reported": MetricInfo("Changes reported", "", True),
     "false_alarms": MetricInfo("False alarms", "", False),
     "recovery_s": MetricInfo("Time to recover", "s", False),
+    "colors_right": MetricInfo("Colours learned rightly", "", True, is_binary=True),
+    "faced_detection_rate": MetricInfo("Faced object: detection rate", "", True),
+    "faced_range_error_m": MetricInfo("Faced object: range error", "m", False),
+    "faced_relative_range_error": MetricInfo("Faced object: relative range error", "", False),
+    "faced_bearing_error_rad": MetricInfo("Faced object: bearing error", "rad", False),
 }
 """In column order. A value that is undefined for an episode is NaN."""
 

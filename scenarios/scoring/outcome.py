@@ -62,7 +62,7 @@ def score_episode(
             if watch:
                 watch(env, step)
             tick()
-        return Outcome(*card.results(), card.events, album.frames(briefing_of(env)))
+        return Outcome(*card.results(agent), card.events, album.frames(briefing_of(env)))
 
 
 def as_rgb(image: Bytes, briefing: SoccerBriefing) -> Bytes:

@@ -7,13 +7,15 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from chromagym.agents.base import Event, Percept
+from chromagym.agents.base import Agent, Event, Learner, Percept
 from chromagym.arrays import Ints
 from chromagym.checks import InputError, unknown
 from chromagym.envs.settings import EpisodeOptions
 from chromagym.scenarios.calibrations import CalibrationLight
 from chromagym.scenarios.episode import Step, briefing_of
 from chromagym.scenarios.scoring import light_changes
+from chromagym.scenarios.scoring.color_exam import has_right_colors
+from chromagym.scenarios.scoring.faced_object import FacedObject, sighting_error
 from chromagym.scenarios.scoring.fixed_walk import FixedWalk
 from chromagym.scenarios.scoring.metrics import METRICS, confusion, mean_iou, pixel_accuracy
 from chromagym.scenarios.scoring.recovery import inner_counts, recovery_s
@@ -31,6 +33,7 @@ class Scorecard:
     def __init__(self, env: gym.Env[Any, Any], calibrate: Sequence[CalibrationLight] = ()) -> None:
         self._env, self._calibrate = env, calibrate
         self._places = {target.body.name: target.pose[:2] for target in briefing_of(env).targets}
+        self._faced, self._wait_s = FacedObject(briefing_of(env)), env.get_wrapper_attr("settings").wait_s
         self._lights: list[tuple[float, float, float]] = []
         self._counts: list[Ints] = []
         self._inner_counts: list[Ints] = []
@@ -43,7 +46,7 @@ class Scorecard:
 
     def add(self, step: Step) -> None:
         truth, percept = step.info["truth"], step.percept
-        self._info = step.info
+        self._last = step
         self._lights.append((step.time_s, truth["lux"], truth["kelvin"]))
         self._return += step.reward
         self._is_success |= bool(step.info.get("is_success"))
@@ -54,6 +57,8 @@ class Scorecard:
         if percept:
             self._has_percept = True
             self._add_geometry(percept, Pose(*truth["pose"].tolist()), truth["ball"].tolist())
+            if step.time_s < self._wait_s:
+                self._faced.add(step, percept)
             if percept.events != self._shown:
                 self._add_events(percept.events, step.time_s)
 
@@ -64,9 +69,8 @@ class Scorecard:
                     f"percept.detections: {unknown('object', seen.name, ['ball', *self._places])}"
                 )
             if math.isfinite(seen.range_m + seen.bearing_rad):
-                range_m, bearing_rad = pose.relative(*place)
-                off_m, off_rad = abs(seen.range_m - range_m), abs(wrap(seen.bearing_rad - bearing_rad))
-                self._sighting_errors.append((off_m, off_m / max(range_m, 1e-3), off_rad))
+                true = pose.relative(*place)
+                self._sighting_errors.append(sighting_error(seen.range_m, seen.bearing_rad, true))
         x, y, theta = percept.pose
         if math.isfinite(x + y + theta):
             self._pose_errors.append((math.hypot(x - pose.x, y - pose.y), abs(wrap(theta - pose.theta))))
@@ -80,15 +84,19 @@ class Scorecard:
                 self._reports.append((time_s, event.kind))
         self._shown = events
 
-    def results(self) -> tuple[dict[str, float], dict[str, list[float]]]:
-        """The metrics and the timeline. Call it before the env is reset."""
+    def results(self, agent: Agent) -> tuple[dict[str, float], dict[str, list[float]]]:
+        """The metrics and the timeline. Call it before the env is reset, once done with the agent."""
         lights, counts = np.array(self._lights), np.array(self._counts)
         end_s, pooled = float(lights[-1, 0]), counts.sum(axis=0)
         metrics = dict.fromkeys(METRICS, math.nan)
         metrics |= {"pixel_accuracy": pixel_accuracy(pooled), "mean_iou": mean_iou(pooled)}
         metrics |= _means(self._sighting_errors, "range_error_m", "relative_range_error", "bearing_error_rad")
         metrics |= _means(self._pose_errors, "pose_error_m", "heading_error_rad")
-        goal_errors = self._info.get("goal_errors", ())
+        metrics |= _means(self._faced.reported, "faced_detection_rate")
+        metrics |= _means(
+            self._faced.errors, "faced_range_error_m", "faced_relative_range_error", "faced_bearing_error_rad"
+        )
+        goal_errors = self._last.info.get("goal_errors", ())
         metrics |= _means(goal_errors, "goal_x_error_m", "goal_y_error_m", "goal_heading_error_rad")
         has_task = not isinstance(self._env, FixedWalk)
         if has_task:
@@ -99,6 +107,9 @@ class Scorecard:
             metrics["recovery_s"] = recovery_s(lights[:, 0], np.array(self._inner_counts), changes)
             if has_task:
                 metrics |= self._reporting(changes, end_s)
+            has_new_light = any(kind == "light-new" for _, kind in self._reports)
+            if isinstance(agent, Learner) and (has_new_light or briefing_of(self._env).task == "color-learning"):
+                metrics["colors_right"] = float(has_right_colors(self._env, agent, self._last))
         return metrics, _timeline(lights, counts)
 
     def _reporting(self, changes: Sequence[light_changes.Change], end_s: float) -> dict[str, float]:

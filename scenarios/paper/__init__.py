@@ -1,0 +1,1 @@
+"""The paper's experiments, and a page with its figures beside ours."""
