@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def to_arrays(lights: Sequence[KnownLight]) -> Knowledge:
     """Keys such as `"light0/3.mean"`."""
     arrays: Knowledge = {}
     for index, light in enumerate(lights):
-        statistics = light.illumination.histograms, light.illumination.brightnesses, light.carpet
+        statistics: list[Any] = [light.illumination.histograms, light.illumination.brightnesses, light.carpet]
         own = light.palette.to_arrays() | dict(zip(_OWN_KEYS, statistics, strict=True))
         arrays |= {f"light{index}/{key}": array for key, array in own.items()}
     return arrays

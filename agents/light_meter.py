@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from chromagym.agents.detection import GREEN
 from chromagym.agents.projection import SAME_COLOR, appearance, is_near
 from chromagym.agents.samples import rounded
 from chromagym.agents.senses import View
@@ -28,6 +29,10 @@ class Reading(NamedTuple):
     radii_squared: Floats
     labels: Bytes
     """What the colour map made of them."""
+
+    @property
+    def green_share(self) -> float:
+        return int(np.count_nonzero(self.labels == GREEN)) / len(self.labels)
 
     def snapshot(self, lens: Vignette) -> Snapshot:
         return Snapshot.of(np.maximum(lens.undo_pixels(self.pixels, self.radii_squared), 0))

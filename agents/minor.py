@@ -1,13 +1,14 @@
 """Following a slow change of light, a colour at a time (the paper's equations 5 to 7)."""
 
+import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from chromagym.agents.base import Detection
-from chromagym.agents.detection import GREEN, ORANGE, WHITE
+from chromagym.agents.detection import GREEN, ORANGE, WHITE, Frame, detect
 from chromagym.agents.light_meter import Reading
 from chromagym.agents.projection import SAME_COLOR, appearance, is_near, locate
 from chromagym.agents.samples import Samples, rounded, shaded, typical
@@ -29,6 +30,7 @@ _LEAST_PIXELS, _MOST_PIXELS = 12, 300
 _MODEL_PIXELS = 2000
 _PAUSE_S = 0.3
 _SLACK_RAD = 0.08
+_LIKELY = 0.7 * SAME_COLOR
 
 
 class Region(NamedTuple):
@@ -56,11 +58,11 @@ class MinorAdaptation:
         A colour fails by equation 5, or when the carpet has drifted since it was last learned. The ratio
         alone warns too late: a flat colour goes from whole to lost in a second or two, mostly out of view.
         """
-        regions = list(self._detected(view))
-        if carpet and np.count_nonzero(carpet.labels == GREEN) > _STILL_KNOWN * len(carpet.labels):
+        regions = list(self._detected(view.frame, view.detections))
+        if carpet and carpet.green_share > _STILL_KNOWN:
             self._carpet = (self._carpet + carpet.look(lens)) / 2
             regions += self._ground(view, palette)
-            regions += self._expected(view, palette, {region.label for region in regions})
+            regions += self._recovered(view, palette, {region.label for region in regions})
         for region in regions:
             if region.label in palette.color_map.models and len(region.pixels) >= _LEAST_PIXELS:
                 self._recent[region.label] = [*self._recent.get(region.label, ()), region][-_FRAMES:]
@@ -85,14 +87,14 @@ class MinorAdaptation:
     def _drift(self, label: int) -> float:
         return math.dist(self._carpet.tolist(), self._carpet_when_learned[label].tolist())
 
-    def _detected(self, view: View) -> Iterator[Region]:
-        for detection in view.detections:
+    def _detected(self, frame: Frame, detections: Iterable[Detection]) -> Iterator[Region]:
+        for detection in detections:
             for label, rows, columns in _interiors(detection):
-                labels = view.frame.labels[rows, columns]
+                labels = frame.labels[rows, columns]
                 ratio = int(np.count_nonzero(labels == label)) / max(labels.size, 1)  # Equation 5.
                 if ratio > _STILL_KNOWN:
                     fails = ratio <= _CHANGE_THRESHOLD or self._drift(label) > _DRIFT
-                    pixels = view.frame.image[rows, columns].reshape(-1, 3)
+                    pixels = frame.image[rows, columns].reshape(-1, 3)
                     yield Region(label, fails, _alike(pixels) if fails else pixels)
 
     def _ground(self, view: View, palette: Palette) -> Iterator[Region]:
@@ -104,19 +106,27 @@ class MinorAdaptation:
                 even = palette.vignette.undo_pixels(batch.pixels, batch.radii_squared)
                 yield Region(label, self._drift(label) > _DRIFT, rounded(even))
 
-    def _expected(self, view: View, palette: Palette, found: set[int]) -> Iterator[Region]:
-        """A colour that was lost while out of view, from where the pose says that its object is."""
+    def _recovered(self, view: View, palette: Palette, found: set[int]) -> Iterator[Region]:
+        """Colours that were lost while out of view. The carpet's drift tells roughly what to look for."""
         models = palette.color_map.models
-        lost = {label for label in models.keys() - found - {WHITE} if self._drift(label) > 2 * _DRIFT}
-        for sight in sights(self._briefing, view.recent_ball) if lost else ():
-            labels = lost.intersection(map(COLORS.index, sight.colors))
+        likely = {
+            label: appearance(rounded(models[label].mean)) + self._carpet - self._carpet_when_learned[label]
+            for label in models.keys() - found - {OTHER, GREEN, WHITE}
+            if self._drift(label) > 2 * _DRIFT
+        }
+        if ORANGE in likely:  # The map does not say where the ball is, but its shape gives it away.
+            frame = view.frame
+            is_orange = is_near(appearance(frame.image), likely[ORANGE], _LIKELY)
+            frame = dataclasses.replace(frame, labels=np.where(is_orange, np.uint8(ORANGE), frame.labels))
+            balls = [seen for seen in detect(frame, (), view.pose) if seen.name == field.BALL.name]
+            yield from self._detected(frame, balls)
+        for sight in sights(self._briefing, None) if likely else ():
+            labels = likely.keys() & map(COLORS.index, sight.colors)
             if labels and (located := locate(view, sight, COLORS[min(labels)], _SLACK_RAD)):
                 for label in labels.intersection(located.patches):
                     patch = located.patches[label]
                     pixels = _alike(view.frame.image[patch.rows, patch.columns])
-                    was = appearance(rounded(models[label].mean))
-                    likely = was + self._carpet - self._carpet_when_learned[label]
-                    if len(pixels) and is_near(typical(pixels), likely, 0.7 * SAME_COLOR):
+                    if len(pixels) and is_near(typical(pixels), likely[label], _LIKELY):
                         yield Region(label, True, pixels)
                 return
 

@@ -1,6 +1,5 @@
 """The paper's Algorithm 1: detect a change of light, and follow it, switch to a known one, or learn it."""
 
-import collections
 import itertools
 import math
 
@@ -24,7 +23,9 @@ _READ_EVERY_S = TEST_EVERY_S / 3
 _DISTANCE_RANGE, _BRIGHTNESS_RANGE = 4.0, 4.5
 _TOLERATED = 1.5  # Ranges. A colour map still serves that far from its light, so none is learned anew.
 _TESTS_TO_SWITCH, _TESTS_TO_LEARN = 2, 4
-_DRIFT_SNAPSHOTS, _OPENING_SNAPSHOTS = 3, 8
+_OPENING_SNAPSHOTS = 8
+_STILL_GREEN, _WHOLLY_GREEN = 0.5, 0.9
+"""Shares of the carpet labelled green: under one the map has lost the light, and over the other it serves."""
 
 
 def misfit(snapshot: Snapshot, illumination: Illumination, like: Illumination | None = None) -> float:
@@ -46,7 +47,8 @@ class PaperAgent(StaticAgent):
         self._seed = seed or 0
         self._readings: list[Reading] = []
         self._read_s = self._tested_s = -math.inf
-        self._drift: collections.deque[Snapshot] = collections.deque(maxlen=_DRIFT_SNAPSHOTS)
+        self._drifted: Illumination | None = None
+        """The paper's Ê: the light as it was at the last test that it passed."""
         self._has_tested = False
         self._doubts = 0
         """How many tests in a row the light in use has failed."""
@@ -74,31 +76,33 @@ class PaperAgent(StaticAgent):
         if self.is_learning:
             self._watch_lesson(view, reading)  # 3, 28
         elif self._has_major:
-            self._test(view, reading.snapshot(self._lens))  # 12
+            self._test(view, reading)
 
-    def _test(self, view: View, snapshot: Snapshot) -> None:
-        """Lines 13 to 30. Further tests must confirm a switch, and still more a new light."""
-        current = self.lights[self.light]
+    def _test(self, view: View, reading: Reading) -> None:
+        """Lines 12 to 30. Further tests must confirm a switch, and still more a new light."""
+        snapshot, current = reading.snapshot(self._lens), self.lights[self.light]  # 12
         misfits = [misfit(snapshot, light.illumination) for light in self.lights]  # 13–15
         in_use = misfits[self.light] if self.palette is current.palette else math.inf  # 21
-        if self._drift:  # 16–19
-            in_use = min(in_use, misfit(snapshot, Illumination.of(self._drift), current.illumination))
+        if self._drifted and reading.green_share > _STILL_GREEN:  # 16–19
+            in_use = min(in_use, misfit(snapshot, self._drifted, like=current.illumination))
         nearest = int(np.argmin(misfits))
-        self._doubts = self._doubts + 1 if in_use > 1 else 0
-        if not self._has_tested and misfits[nearest] <= _TOLERATED:  # An episode may begin under any light.
+        is_known = misfits[nearest] <= _TOLERATED
+        suits_better = is_known and in_use > max(misfits[nearest], 1)  # 23
+        self._doubts = self._doubts + 1 if suits_better or in_use > _TOLERATED else 0  # 20, 22
+        if is_known and not self._has_tested:  # An episode may begin under any light.
             self._use(nearest)
-        elif self._doubts >= _TESTS_TO_SWITCH and misfits[nearest] < min(in_use, _TOLERATED):  # 23
-            self._use(nearest)  # 24
-            self._events.append(Event(view.time_s, "light-switched", f"light {nearest}"))
-        elif self._doubts >= _TESTS_TO_SWITCH and in_use <= _TOLERATED:  # 20, 22
-            self._drift.clear()
-            self._doubts = 0
-        elif self._doubts >= _TESTS_TO_LEARN:  # 26
-            self._events.append(Event(view.time_s, "light-new", f"light {len(self.lights)}"))
+        elif suits_better and self._doubts >= _TESTS_TO_SWITCH:
+            self._switch(view, nearest)  # 24
+        elif self._doubts >= _TESTS_TO_SWITCH and reading.green_share > _WHOLLY_GREEN:
+            if self._has_minor:  # The map still serves, so however sudden, the change is a minor one.
+                self._events.append(Event(view.time_s, "light-changed"))
+                self._doubts = 0
+        elif self._doubts >= _TESTS_TO_LEARN:
+            self._events.append(Event(view.time_s, "light-new", f"light {len(self.lights)}"))  # 26
             self.start_learning()  # 27
         self._has_tested = True
         if self._has_minor and not self._doubts:
-            self._drift.append(snapshot)  # 9: the paper's Ê is the light at the last few tests.
+            self._drifted = Illumination.of([snapshot])  # 9
 
     def _watch_lesson(self, view: View, reading: Reading) -> None:
         """Collect the light's statistics. If it changes meanwhile, what was learned so far is void."""
@@ -113,8 +117,7 @@ class PaperAgent(StaticAgent):
             misfits = [misfit(snapshot, light.illumination) for light in self.lights]
             if min(misfits, default=math.inf) <= _TOLERATED:
                 self._learning = None
-                self._use(int(np.argmin(misfits)))
-                self._events.append(Event(view.time_s, "light-switched", f"light {self.light}"))
+                self._switch(view, int(np.argmin(misfits)))
             else:
                 self._events.append(Event(view.time_s, "light-new", f"light {len(self.lights)}"))
                 self._learn(self._wanted)
@@ -142,10 +145,14 @@ class PaperAgent(StaticAgent):
 
     def _use(self, index: int) -> None:
         self.light, self.palette, self._doubts = index, self.lights[index].palette, 0
-        self._drift.clear()
+        self._drifted = None
         self._minor = MinorAdaptation(
             self.briefing, self.lights[index].carpet, np.random.default_rng([self._seed, 1])
         )
+
+    def _switch(self, view: View, index: int) -> None:
+        self._use(index)
+        self._events.append(Event(view.time_s, "light-switched", f"light {index}"))
 
     def _note_update(self, view: View, color: str) -> None:
         """One event for a run of updates, so that a long drift does not flood the timeline."""

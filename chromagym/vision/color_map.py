@@ -109,9 +109,15 @@ def _model_from(label: int, fields: dict[str, NDArray[Any]]) -> ColorModel:
 
 @pixel_kernel
 def _claim(density: Singles, odds: np.float32, label: int, best: Singles, table: Bytes) -> None:
-    for cell in range(len(table)):
-        if density[cell] * odds > best[cell]:
-            best[cell], table[cell] = density[cell] * odds, label
+    """Give a label the cells in which it is likelier than the best so far. Most rows of cells are empty."""
+    for start in range(0, len(table), color_models.CELLS):
+        row = density[start : start + color_models.CELLS]
+        is_filled = False
+        for cell in range(color_models.CELLS):
+            is_filled |= row[cell] > 0
+        for cell in range(color_models.CELLS if is_filled else 0):
+            if row[cell] * odds > best[start + cell]:
+                best[start + cell], table[start + cell] = row[cell] * odds, label
 
 
 @pixel_kernel

@@ -78,11 +78,17 @@ class Histogram:
         return _STRAY_MARGIN * float(stray)
 
 
-def _spread(shares: Singles, cells: int) -> Singles:
-    """Blur a histogram and resample it on cells³ points, an axis at a time."""
+@functools.cache
+def _blur(cells: int) -> Singles:
     deviation = math.hypot(_BLUR_LEVELS, 256 / BINS / math.sqrt(12))
     apart = np.abs(_centers(cells)[:, None] - _centers(BINS)) / deviation
     weights = np.exp(-(np.minimum(apart, 5) ** 2) / 2) * (apart < 5) / (deviation * math.sqrt(math.tau))
+    return np.asarray(weights, np.float32)
+
+
+def _spread(shares: Singles, cells: int) -> Singles:
+    """Blur a histogram and resample it on cells³ points, an axis at a time."""
+    weights = _blur(cells)
     along_first = (weights @ shares.swapaxes(0, 1)).swapaxes(0, 1)
     return np.asarray(weights @ along_first @ weights.T, np.float32)
 

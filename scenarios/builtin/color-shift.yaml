@@ -5,4 +5,4 @@ env_args: {lighting: color-shift, locomotion: glide, frame_skip: 2, time_limit_s
 calibrate: [{lux: 1000, kelvin: 3200}]
 seeds: 24
 sweep:
-  agent: [static]
+  agent: [static, paper, gray-world]

@@ -5,6 +5,6 @@ env_args: {lighting: constant, locomotion: glide, frame_skip: 2, time_limit_s: 1
 calibrate: [{lux: 1000, kelvin: 3200}]
 seeds: 24
 sweep:
-  agent: [static]
+  agent: [static, minor, major, paper, gray-world, oracle]
 expect:
   - {metric: success, min: 0.75}

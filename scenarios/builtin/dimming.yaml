@@ -5,4 +5,4 @@ env_args: {lighting: dimming, locomotion: glide, frame_skip: 2, time_limit_s: 12
 calibrate: [{lux: 1000, kelvin: 3200}]
 seeds: 24
 sweep:
-  agent: [static]
+  agent: [static, paper, gray-world]

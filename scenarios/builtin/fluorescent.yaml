@@ -5,6 +5,6 @@ env_args: {lighting: fluorescent, locomotion: glide, frame_skip: 2, time_limit_s
 calibrate: [{lux: 1000, kelvin: 3200}]
 seeds: 24
 sweep:
-  agent: [static]
+  agent: [static, paper, gray-world]
 expect:
   - {metric: success, min: 0.75}

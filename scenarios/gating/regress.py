@@ -28,6 +28,9 @@ SUITE = (
     "fluorescent",
     "flicker",
     "sun-patch",
+    "drift-ranging",
+    "drift-kick-off",
+    "known-dusk",
 )
 SUITE_BASELINE = BUILTIN["constant"].with_name("baseline.json")
 
