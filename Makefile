@@ -5,7 +5,7 @@ BIN := .venv/bin
 TORCH := $(if $(PIP_FIND_LINKS),--find-links "$(PIP_FIND_LINKS)",--torch-backend cpu)
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 
-.PHONY: demo test lint regress bench
+.PHONY: demo test lint regress paper bench
 
 demo: .venv/base
 	$(BIN)/chromagym run demo --out out/demo
@@ -21,6 +21,9 @@ lint: .venv/extras
 
 regress: .venv/base
 	$(BIN)/chromagym regress --junit out/regress.xml --summary out/regress.md
+
+paper: .venv/base
+	$(BIN)/chromagym paper --out out/paper
 
 bench: .venv/base
 	$(BIN)/python benchmarks/envs.py

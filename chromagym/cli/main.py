@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from chromagym.cli import list as list_command
-from chromagym.cli import regress, report, run, schema, sweep
+from chromagym.cli import paper, regress, report, run, schema, sweep
 from chromagym.cli.errors import without_traceback
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("list")(without_traceback(list_command.list_names))
+app.command("paper")(without_traceback(paper.paper))
 app.command("regress")(without_traceback(regress.regress))
 app.command("report")(without_traceback(report.report))
 app.command("run")(without_traceback(run.run))

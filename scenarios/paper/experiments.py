@@ -87,15 +87,15 @@ EXPERIMENTS = (
     Experiment(
         "Table 3: finding the ball and walking to it",
         "From near the centre, facing anywhere, to a ball 2 m off by the penalty box. Times run from the "
-        "kick-off, and a failure counts as the limit of 30 s. A walk is too short for a 20 s drift, so in the "
-        "slow rows the drift comes before the kick-off, and the robot starts facing the ball, to watch it.",
+        "kick-off, and a failure counts as the limit of 30 s. A walk is too short for a 20 s drift, so in "
+        "the slow rows the drift comes before the kick-off, with the robot facing the ball to watch it.",
         ("paper-ball-constant", "paper-ball-slow", "paper-ball-sudden", "paper-ball-both"),
         soccer.find_and_walk,
     ),
     Experiment(
         "A light never seen",
-        "While the paper agent chases balls, the light jumps from 1000 lux at 3200 K to a corner of the range. "
-        "It has 147 s to notice, learn, and pass the same test of its colours.",
+        "While the paper agent chases balls, the light jumps from 1000 lux at 3200 K to a corner of the "
+        "range. It has 147 s to notice, learn, and pass the same test of its colours.",
         ("paper-new-light",),
         soccer.new_light,
         illuminations=(),

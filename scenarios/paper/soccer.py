@@ -51,7 +51,11 @@ def segmentation(trials: Trials) -> Iterator[Line]:
 
 def localization(trials: Trials) -> Iterator[Line]:
     paper, oracle, odometry = (trials.pick("paper-poses", agent) for agent in ("paper", "oracle", "odometry"))
-    published = [("9.6 ± 3.7 cm", "6.9 ± 4.1 cm"), ("11.1 ± 4.8 cm", "9.2 ± 5.3 cm"), ("9 ± 7.7°", "7.1 ± 5.9°")]
+    published = [
+        ("9.6 ± 3.7 cm", "6.9 ± 4.1 cm"),
+        ("11.1 ± 4.8 cm", "9.2 ± 5.3 cm"),
+        ("9 ± 7.7°", "7.1 ± 5.9°"),
+    ]
     for (metric, name, unit, most), (learned, labelled) in zip(_GOAL_ERRORS, published, strict=True):
         yield measured(f"Error in {name}, paper", learned, paper.mean(metric), unit, most=most)
         yield measured(f"Error in {name}, oracle", labelled, oracle.mean(metric), unit)
@@ -97,12 +101,16 @@ def _object(trial: Trial) -> int:
 
 def through_drift(trials: Trials) -> Iterator[Line]:
     slow, constant = trials.pick("paper-poses-slow"), trials.pick("paper-poses-constant")
-    yield measured("Pixels right, slow change", "95.1 ± 4.3%", slow.mean("pixel_accuracy"), PERCENT, least=0.95)
+    yield measured(
+        "Pixels right, slow change", "95.1 ± 4.3%", slow.mean("pixel_accuracy"), PERCENT, least=0.95
+    )
     for metric, name, unit, least in (
         ("pixel_accuracy", "Pixels right", POINTS, -0.02),
         ("mean_iou", "Mean IoU", PLAIN, -0.1),
     ):
-        yield measured(f"{name}, slow − constant", "", slow.minus(constant, metric), unit, least=least, sign="+")
+        yield measured(
+            f"{name}, slow − constant", "", slow.minus(constant, metric), unit, least=least, sign="+"
+        )
     margins = (("about 10 cm", 0.01), ("about 12 cm", 0.01), ("about 10°", math.radians(1)))
     for (metric, name, unit, _), (published, most) in zip(_GOAL_ERRORS, margins, strict=True):
         yield measured(f"Error in {name}, slow change", published, slow.mean(metric), unit)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from chromagym.scenarios import output, pages, panels
+from chromagym.scenarios.running.events import ADAPTATIONS
 from chromagym.scenarios.running.recording import Recording, record
 from chromagym.scenarios.running.summary import summarize
 from chromagym.scenarios.running.timeline import timeline_of
@@ -53,6 +54,7 @@ def _page(recording: Recording, command: str) -> bytes:
             "panel": panels.PANEL_SIZE,
             "rate_hz": FRAME_RATE_HZ,
         },
+        adaptations=ADAPTATIONS,
         label_rgb=panels.LABEL_RGB,
         settings=_as_yaml(recording.scenario, recording.seed),
         command=command,

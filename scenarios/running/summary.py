@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from chromagym.scenarios.running.events import adaptations, listed
 from chromagym.scenarios.running.recording import Chapter, Recording, Sample, Sight
 from chromagym.scenarios.scoring.metrics import mean_iou, pixel_accuracy
 
@@ -42,7 +43,7 @@ def summarize(recording: Recording) -> list[str]:
     lines = [_learning(chapter, is_first=not index) for index, chapter in enumerate(recording.calibrations)]
     if recording.scenario.calibrate and not recording.calibrations:
         lines.append("The agent does not learn colours, so there was no calibration.")
-    lines += _lights(recording.episode)
+    lines += _lights(recording.episode) + adaptations(recording.episode.events)
     if colors := _learned(recording.episode):
         lines.append(f"During the episode it learned {colors}.")
     if recording.is_fixed_walk:
@@ -60,7 +61,7 @@ def _learning(chapter: Chapter, *, is_first: bool) -> str:
 
 def _learned(chapter: Chapter) -> str:
     colors = [str(event.detail) for event in chapter.events if event.kind == "color-learned"]
-    return _listed(list(dict.fromkeys(colors)))
+    return listed(list(dict.fromkeys(colors)))
 
 
 def _lights(episode: Chapter) -> list[str]:
@@ -100,7 +101,7 @@ def _seeing(episode: Chapter, samples: Sequence[Sample]) -> str:
 
 def _outcome(episode: Chapter, rounds: int) -> str:
     times = [f"{time_s:.1f} s" for time_s in episode.reached_s]
-    reached = f"at {_listed(times)}" if len(times) <= 6 else f"{len(times)} times"
+    reached = f"at {listed(times)}" if len(times) <= 6 else f"{len(times)} times"
     ending = "succeeded" if episode.is_success else "ended without success"
     opening = f"It reached the ball {reached}. " if times else ""
     if times and not episode.is_success:
@@ -111,7 +112,3 @@ def _outcome(episode: Chapter, rounds: int) -> str:
 
 def _light(sample: Sample) -> str:
     return f"{sample.lux:.0f} lux, {sample.kelvin:.0f} K"
-
-
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -1,4 +1,4 @@
-"""How well an agent measures the object that it faces while it waits for the kick-off (the paper's Table 2)."""
+"""How well an agent measures the object ahead while it waits for the kick-off (the paper's Table 2)."""
 
 import math
 from typing import NamedTuple
@@ -78,7 +78,9 @@ class FacedObject:
         return COLORS[step.info["truth"]["labels"][row, column]] in thing.colors  # Else something hides it.
 
 
-def sighting_error(range_m: float, bearing_rad: float, true: tuple[float, float]) -> tuple[float, float, float]:
+def sighting_error(
+    range_m: float, bearing_rad: float, true: tuple[float, float]
+) -> tuple[float, float, float]:
     """Absolute errors of range, of range as a share of the true one, and of bearing."""
     off_m = abs(range_m - true[0])
     return off_m, off_m / max(true[0], 1e-3), abs(wrap(bearing_rad - true[1]))

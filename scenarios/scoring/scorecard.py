@@ -108,7 +108,9 @@ class Scorecard:
             if has_task:
                 metrics |= self._reporting(changes, end_s)
             has_new_light = any(kind == "light-new" for _, kind in self._reports)
-            if isinstance(agent, Learner) and (has_new_light or briefing_of(self._env).task == "color-learning"):
+            if isinstance(agent, Learner) and (
+                has_new_light or briefing_of(self._env).task == "color-learning"
+            ):
                 metrics["colors_right"] = float(has_right_colors(self._env, agent, self._last))
         return metrics, _timeline(lights, counts)
 
