@@ -1,5 +1,7 @@
 """Algorithm 1 and the agents beside it, in the simulator."""
 
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -35,7 +37,8 @@ def play(name, lights=(DAY, DUSK), task="FindBall", score_from_s=0, seed=3, **ke
 )
 def test_a_sudden_change_to_a_known_light_needs_the_major_adaptation(name, copes):
     info, counts, events, _ = play(name, lighting=SUDDEN, ball=(2, 0), time_limit_s=10, score_from_s=2.5)
-    assert (info["is_success"], pixel_accuracy(counts) > 0.95) == (copes, copes)
+    # Even a blind robot may walk on to a ball that it saw before the change, so success alone tells nothing.
+    assert (info["is_success"] and pixel_accuracy(counts) > 0.95) if copes else mean_iou(counts) < 0.4
     assert [(event.kind, 1 < event.time_s <= 2.5) for event in events] == [("light-switched", True)] * copes
 
 
@@ -127,3 +130,15 @@ def test_a_bad_file_is_named_and_changes_nothing(tmp_path):
             agent.load(tmp_path / name)
     agent.reset()
     assert len(agent.lights) == 2
+
+
+def test_a_file_of_format_1_still_loads_and_finds_the_ball_at_dusk():
+    with gym.make(
+        "chromagym:AiboFindBall-v0", locomotion="glide", frame_skip=2, lighting=SUDDEN, ball=(2, 0)
+    ) as env:
+        agent = chromagym.make_agent("paper", env)
+        agent.load(Path(__file__).with_name("knowledge-format-1.npz"))
+        observation, info = env.reset(seed=0)
+        while "is_success" not in info:
+            observation, *_, info = env.step(agent.act(observation))
+    assert (len(agent.lights), agent.light, info["is_success"]) == (2, 1, True)
