@@ -1,7 +1,7 @@
 """How often each form of the illumination test objects, by the change of light since calibration.
 
-The paper's form compares whole pictures' (r, g) histograms at 95%. Ours reads the carpet, adds its brightness,
-and has wider ranges. Each test pools half a second, while `static` chases balls.
+The paper's form compares whole pictures' (r, g) histograms at 95%. Ours reads the carpet, adds its
+brightness, and has wider ranges. Each test pools half a second, while `static` chases balls.
 """
 
 from collections.abc import Iterator

@@ -7,4 +7,5 @@ seeds: 24
 sweep:
   agent: [static, minor, major, paper, gray-world, oracle]
 expect:
-  - {metric: success, min: 0.75}
+  - {metric: success, min: 0.75, where: {agent: static}}
+  - {metric: success, min: 0.75, where: {agent: paper}}

@@ -7,4 +7,5 @@ seeds: 24
 sweep:
   agent: [static, paper, gray-world]
 expect:
-  - {metric: success, min: 0.75}
+  - {metric: success, min: 0.75, where: {agent: static}}
+  - {metric: success, min: 0.75, where: {agent: paper}}

@@ -37,8 +37,9 @@ def play(name, lights=(DAY, DUSK), task="FindBall", score_from_s=0, seed=3, **ke
 )
 def test_a_sudden_change_to_a_known_light_needs_the_major_adaptation(name, copes):
     info, counts, events, _ = play(name, lighting=SUDDEN, ball=(2, 0), time_limit_s=10, score_from_s=2.5)
-    # Even a blind robot may walk on to a ball that it saw before the change, so success alone tells nothing.
-    assert (info["is_success"] and pixel_accuracy(counts) > 0.95) if copes else mean_iou(counts) < 0.4
+    # `minor` creeps back from this change, whose carpet is still partly green, and may yet reach the ball.
+    assert (pixel_accuracy(counts) > 0.95) == copes
+    assert info["is_success"] or not copes
     assert [(event.kind, 1 < event.time_s <= 2.5) for event in events] == [("light-switched", True)] * copes
 
 
