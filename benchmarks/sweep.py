@@ -1,6 +1,6 @@
 """What `chromagym sweep` costs: its speed-up on two cores, its overhead, and its memory over many episodes.
 
-    python benchmarks/sweep.py [--seeds 20] [--episodes 10000] [--repeats 3]
+    python benchmarks/sweep.py [--seeds 60] [--episodes 10000] [--repeats 3]
 
 Times are of whole processes, start-up and report included, with kernels and the calibration cached.
 """
@@ -105,7 +105,7 @@ def memory(folder: Path, episodes: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=20, help="for each of two cells, in the timed sweeps")
+    parser.add_argument("--seeds", type=int, default=60, help="for each of two cells, in the timed sweeps")
     parser.add_argument("--episodes", type=int, default=10_000, help="in the sweep that measures memory")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
