@@ -16,7 +16,7 @@ _KEY = "scene_mean"
 
 
 class GrayWorldAgent(StaticAgent):
-    """Scales red, green and blue so that each frame's mean is what the frames' was during learning.
+    """`static`, after scaling each frame's mean colour to the mean that it saw while learning.
 
     A green field does not average to grey, so the reference is the scene's own mean.
     """

@@ -14,7 +14,6 @@ from chromagym.agents.senses import Palette, View
 from chromagym.agents.static import StaticAgent
 from chromagym.vision import Vignette
 from chromagym.vision.illumination import Illumination, Snapshot
-from chromagym.world.briefing import SoccerBriefing
 from chromagym.world.materials import COLORS
 
 TEST_EVERY_S = 0.5
@@ -35,12 +34,10 @@ def misfit(snapshot: Snapshot, illumination: Illumination, like: Illumination | 
 
 
 class PaperAgent(StaticAgent):
-    """`static` with the paper's minor adaptation, its major one, or both."""
+    """The paper's robot: follows slow changes, and switches to a known light or learns a new one."""
 
-    def __init__(self, briefing: SoccerBriefing, *, minor: bool = True, major: bool = True) -> None:
-        self._has_minor, self._has_major = minor, major
-        self.learns_one_light = not major
-        super().__init__(briefing)
+    _has_minor = _has_major = True
+    learns_one_light = False
 
     def reset(self, seed: int | None = None) -> None:
         self.lights = list(self._calibrated_lights)
@@ -159,3 +156,15 @@ class PaperAgent(StaticAgent):
         recent = itertools.takewhile(lambda event: view.time_s - event.time_s < 5, reversed(self._events))
         if not any(event[1:] == ("color-updated", color) for event in recent):
             self._events.append(Event(view.time_s, "color-updated", color))
+
+
+class MinorAgent(PaperAgent):
+    """The paper's minor adaptation alone: follows slow changes."""
+
+    _has_major, learns_one_light = False, True
+
+
+class MajorAgent(PaperAgent):
+    """The paper's major adaptation alone: switches to a known light, or learns a new one."""
+
+    _has_minor = False

@@ -1,19 +1,23 @@
 """The built-in agents, by name."""
 
-import functools
 from collections.abc import Callable, Mapping
 
 from chromagym.agents.base import Agent
 from chromagym.agents.gray_world import GrayWorldAgent
-from chromagym.agents.paper import PaperAgent
+from chromagym.agents.paper import MajorAgent, MinorAgent, PaperAgent
 from chromagym.agents.static import StaticAgent
 from chromagym.world.briefing import SoccerBriefing
 
+
+class OracleAgent(StaticAgent):
+    """`static`, with colours that the harness fits to true labels."""
+
+
 AGENTS: Mapping[str, Callable[[SoccerBriefing], Agent]] = {
     "static": StaticAgent,
-    "minor": functools.partial(PaperAgent, major=False),
-    "major": functools.partial(PaperAgent, minor=False),
+    "minor": MinorAgent,
+    "major": MajorAgent,
     "paper": PaperAgent,
     "gray-world": GrayWorldAgent,
-    "oracle": StaticAgent,  # The harness fits its colours.
+    "oracle": OracleAgent,
 }

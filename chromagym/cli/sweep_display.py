@@ -80,7 +80,7 @@ def _row(cell: CellSummary, keys: Sequence[str]) -> list[str]:
     values = [text if len(text) <= _WIDEST_VALUE else f"{text[: _WIDEST_VALUE - 3]}..." for text in texts]
     success = cell.estimates["success"]
     means = [cell.estimates[name].mean if name in cell.estimates else math.nan for name in _MEANS]
-    interval = f"{_number(success.mean)} ({_number(success.low)}-{_number(success.high)})"
+    interval = f"{success.mean:.2f} ({_number(success.low)}-{_number(success.high)})" if success.n else "-"
     return [*values, str(cell.n), interval, *map(_number, means), str(cell.errors)]
 
 
