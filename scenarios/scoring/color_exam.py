@@ -53,12 +53,14 @@ def has_right_colors(env: gym.Env[Any, Any], agent: Learner, last: Step) -> bool
     agent.set_knowledge(copy.deepcopy(agent.get_knowledge()))
     counts = np.zeros((len(COLORS), len(COLORS)), np.intp)
     with _Showroom(**world_of(env.get_wrapper_attr("settings"))) as room:
-        for view, truth in room.views(env.get_wrapper_attr("lamps"), last.time_s):
-            agent.reset(0)
-            for _ in range(2):  # The first look tells it which of its lights this is.
-                agent.act({**last.observation, **view})
-            if percept := percept_of(agent, view):
-                counts += confusion(truth, percept.labels)
+        views = list(room.views(env.get_wrapper_attr("lamps"), last.time_s))
+    carpet, _ = max(views, key=lambda view: int(np.count_nonzero(view[1] == COLORS.index("green"))))
+    for view, truth in views:
+        agent.reset(0)
+        for shown in (carpet, view):  # The carpet tells it which of its lights this is.
+            agent.act({**last.observation, **shown})
+        if percept := percept_of(agent, view):
+            counts += confusion(truth, percept.labels)
     briefing = briefing_of(env)
     ball = ["orange"] if briefing.task == "find-ball" else []
     return passes(counts, ["green", "white", *colors_on_show(briefing), *ball])
@@ -67,7 +69,7 @@ def has_right_colors(env: gym.Env[Any, Any], agent: Learner, last: Step) -> bool
 def passes(counts: Ints, colors: list[str]) -> bool:
     """Some clutter has the field's colours, so each IoU is taken on the field's own pixels."""
     right, true, given = counts.diagonal(), counts.sum(axis=1), counts[1:].sum(axis=0)
-    ious = dict(zip(COLORS, right / np.maximum(true + given - right, 1), strict=True))
+    ious = dict(zip(COLORS[1:], (right / np.maximum(true + given - right, 1))[1:], strict=True))
     return pixel_accuracy(counts) >= LEAST_ACCURACY and all(
         ious[color] >= (LEAST_WHITE_IOU if color == "white" else LEAST_IOU) for color in colors
     )
