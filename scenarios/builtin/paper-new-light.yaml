@@ -14,4 +14,5 @@ sweep:
   env_args.lighting.1.kelvin: [2300, 4000]
 expect:
   - {metric: changes_reported, min: 0.9}
-  - {metric: colors_right, min: 0.9}
+  - {metric: colors_right, min: 0.9}  # Defined only where it learned anew, hence the next line.
+  - {metric: recovery_s, max: 90}

@@ -87,8 +87,9 @@ EXPERIMENTS = (
     Experiment(
         "Table 3: finding the ball and walking to it",
         "From near the centre, facing anywhere, to a ball 2 m off by the penalty box. Times run from the "
-        "kick-off, and a failure counts as the limit of 30 s. A walk is too short for a 20 s drift, so in "
-        "the slow rows the drift comes before the kick-off, with the robot facing the ball to watch it.",
+        "kick-off, and a failure counts as the limit of 30 s. A walk is too short for a drift to matter, so "
+        "in the three rows with one, the light changes before the kick-off, and the robot starts facing "
+        "the ball to watch it.",
         ("paper-ball-constant", "paper-ball-slow", "paper-ball-sudden", "paper-ball-both"),
         soccer.find_and_walk,
     ),

@@ -70,4 +70,4 @@ def counted(title: str, paper: str, found: Estimate, least: float = 0.0, most: f
 
 def clearly_above(title: str, difference: Estimate, unit: Unit) -> Line:
     ours = unit.text(difference, "+")
-    return Line(title, "", ours, difference.n, "interval above 0", difference.low > 0)
+    return Line(title, "", ours, difference.n, "an interval above 0", difference.low > 0)

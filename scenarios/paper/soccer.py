@@ -131,7 +131,11 @@ def find_and_walk(trials: Trials) -> Iterator[Line]:
         own = trials.pick(f"paper-ball-{light}", agent)
         yield counted(f"{title}: reached", f"{wins} of 15" if wins else "", own.mean("success"), *bounds)
         yield measured(f"{title}: time", time, own.mean(PLAY_S), SECONDS, most=most_s)
-    cost = trials.pick("paper-ball-sudden").minus(trials.pick("paper-ball-constant"), PLAY_S)
+    relearned = [math.isfinite(each.first_s("light-new")) for each in trials.pick("paper-ball-slow", "major")]
+    yield counted("Slow, major: took the drift for a new light", "", estimate(relearned, is_binary=True))
+    # A failure under constant light would make the change look cheap.
+    reached = trials.pick("paper-ball-constant").where(lambda trial: trial.value("success"))
+    cost = trials.pick("paper-ball-sudden").minus(reached, PLAY_S)
     yield measured("Cost of a sudden change, paper", "+3.5 s", cost, SECONDS, most=3.5, sign="+")
 
 
@@ -139,10 +143,13 @@ def new_light(trials: Trials) -> Iterator[Line]:
     runs = trials.pick("paper-new-light")
     noticed_s = [trial.first_s("light-new") for trial in runs]
     taken_s = [trial.first_s("calibrated", at_s) - at_s for trial, at_s in zip(runs, noticed_s, strict=True)]
-    yield counted("Reported as new", "", estimate(map(math.isfinite, noticed_s), is_binary=True))
+    noticed = estimate((trial.value("changes_reported") > 0 for trial in runs), is_binary=True)
+    yield counted("Change noticed", "", noticed)
+    yield counted("Reported as a new light", "", estimate(map(math.isfinite, noticed_s), is_binary=True))
     yield counted("Learning finished", "", estimate(map(math.isfinite, taken_s), is_binary=True))
-    yield counted("Every colour right again", "learned unaided", runs.mean("colors_right"), least=0.9)
+    yield counted("Learned anew, every colour right", "learned unaided", runs.mean("colors_right"), least=0.9)
     yield measured("Time to learn, where it finished", "", estimate(taken_s, is_binary=False), SECONDS)
+    yield measured("Time until segmentation recovered", "", runs.mean("recovery_s"), SECONDS)
 
 
 def long_walk(trials: Trials) -> Iterator[Line]:

@@ -64,7 +64,8 @@ class Trials:
         return estimate((trial.value(metric) for trial in self), is_binary_metric(metric))
 
     def minus(self, others: "Trials", metric: str) -> Estimate:
-        """The mean difference between twins."""
+        """The mean difference between twins. A trial with no twin is left out."""
         twins = {trial.twin_key: trial.value(metric) for trial in others}
-        own, theirs = [trial.value(metric) for trial in self], [twins[trial.twin_key] for trial in self]
+        kept = [trial for trial in self if trial.twin_key in twins]
+        own, theirs = [trial.value(metric) for trial in kept], [twins[trial.twin_key] for trial in kept]
         return paired(own, theirs, is_binary_metric(metric))
