@@ -116,7 +116,7 @@ def requests(experiments: Iterable[Experiment], folder: Path, most_seeds: int | 
     for name, illuminations in wanted.items():
         scenario = load_scenario(name)
         count = len(scenario.seed_list)
-        written = {
+        written: dict[str, Any] = {
             "env_args.lighting": scenario.env_args.get("lighting"),
             "calibrate": [light.model_dump(exclude_none=True) for light in scenario.calibrate],
         }

@@ -152,7 +152,8 @@ def test_adaptations_are_told_in_words():
         Event(4.0 + index, "color-updated", color) for index, color in enumerate(["green", "pink"] * 2)
     ]
     assert adaptations(events) == [
-        "It switched to a known light at 2.0 s; it followed a drift in green and pink between 4.0 s and 7.0 s."
+        "It switched to a known light at 2.0 s; "
+        "it followed a drift in green and pink between 4.0 s and 7.0 s."
     ]
     assert adaptations(events[1:2]) == []
 
