@@ -55,7 +55,8 @@ class AiboGoToPose(SoccerEnv):
 
     def _score(self, is_seen: bool) -> tuple[Terms, bool | None]:  # noqa: ARG002
         terms = {"position": 0.0, "heading": 0.0}
-        if self._frame % (GOAL_S * FRAME_RATE_HZ) == 0 and len(self._errors) < len(self._goals):
+        due = self._kick_off + (len(self._errors) + 1) * GOAL_S * FRAME_RATE_HZ
+        if self._frame == due and len(self._errors) < len(self._goals):
             pose, goal = self._mechanics.pose, self._goal
             x_m, y_m, heading_rad = (
                 abs(pose.x - goal.x),

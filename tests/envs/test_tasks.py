@@ -139,3 +139,11 @@ def test_until_the_kick_off_only_the_head_moves(make, locomotion):
     assert waited["joints"][1] == pytest.approx(robot.JOINT_LIMITS[1, 1] / 2, abs=0.02)
     assert np.abs(moved["joints"] - waited["joints"]).max() > 0.1
     assert (truncated, info["time_s"]) == (True, 2)
+
+
+def test_the_first_goals_time_counts_from_the_kick_off(make):
+    env = make("AiboGoToPose-v0", **SMALL, frame_skip=30, goals=2, wait_s=25)
+    env.reset(seed=0)
+    steps = [env.step(np.zeros(6)) for _ in range(65)]
+    assert [info["time_s"] for _, reward, _, _, info in steps if reward] == [45, 65]
+    assert [terminated for _, _, terminated, _, _ in steps] == [False] * 64 + [True]
