@@ -11,7 +11,7 @@ import numpy as np
 import pydantic
 from gymnasium import spaces
 
-from chromagym.envs.pitch import Spot
+from chromagym.envs.pitch import ROBOT_CLEARANCE_M, Spot
 from chromagym.envs.settings import SoccerSettings
 from chromagym.envs.soccer import POSE_SPACE_HIGH, Observation, SoccerEnv, Terms
 from chromagym.sim.camera import WHOLE
@@ -44,7 +44,11 @@ class AiboGoToPose(SoccerEnv):
         return super()._senses() | {"goal": spaces.Box(-POSE_SPACE_HIGH, POSE_SPACE_HIGH)}
 
     def _begin(self, start: Pose | None, ball: Spot | None, rng: np.random.Generator) -> tuple[Pose, Spot]:
-        ball = ball or self._pitch.free_place(_BALL_HALF_M, rng, lambda x, y: abs(x) > 2.4 or abs(y) > 1.6)
+        def is_aside(x: float, y: float) -> bool:
+            is_clear = start is None or math.dist(start[:2], (x, y)) > ROBOT_CLEARANCE_M
+            return is_clear and (abs(x) > 2.4 or abs(y) > 1.6)
+
+        ball = ball or self._pitch.free_place(_BALL_HALF_M, rng, is_aside)
         self._goals = [self._pitch.free_pose(_GOAL_HALF_M, rng, ball) for _ in range(self.settings.goals)]
         self._errors: list[tuple[float, float, float]] = []
         return start or self._pitch.free_pose(_GOAL_HALF_M, rng, away_from=ball), ball

@@ -147,3 +147,9 @@ def test_the_first_goals_time_counts_from_the_kick_off(make):
     steps = [env.step(np.zeros(6)) for _ in range(65)]
     assert [info["time_s"] for _, reward, _, _, info in steps if reward] == [45, 65]
     assert [terminated for _, _, terminated, _, _ in steps] == [False] * 64 + [True]
+
+
+def test_the_ball_is_never_drawn_under_a_given_start(make):
+    env = make("AiboGoToPose-v0", **SMALL, goals=1, start=(2.45, 1.62, 0))
+    balls = [env.reset(seed=seed)[1]["truth"]["ball"] for seed in range(100)]
+    assert min(math.dist(ball, (2.45, 1.62)) for ball in balls) > 0.3
