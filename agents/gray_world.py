@@ -41,7 +41,12 @@ class GrayWorldAgent(StaticAgent):
 
     def get_knowledge(self) -> Knowledge:
         knowledge = super().get_knowledge()
-        return knowledge | {_KEY: self._reference} if knowledge else {}
+        return knowledge | {_KEY: self._scene_mean} if knowledge else {}
+
+    @property
+    def _scene_mean(self) -> Floats:
+        """The reference that goes with `palette`, even while that is being learned."""
+        return np.asarray(np.mean(self._lesson, axis=0)) if self._lesson else self._reference
 
     def _load(self, knowledge: Knowledge) -> Palette:
         reference = np.asarray(knowledge.get(_KEY, np.ones(0 if knowledge else 3)))
@@ -52,4 +57,4 @@ class GrayWorldAgent(StaticAgent):
         return palette
 
     def _learned(self) -> None:
-        self._reference, self._lesson = np.mean(self._lesson, axis=0), []
+        self._reference, self._lesson = self._scene_mean, []

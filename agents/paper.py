@@ -54,6 +54,9 @@ class PaperAgent(StaticAgent):
             self._use(0)
 
     def get_knowledge(self) -> Knowledge:
+        """The lights that are known or, until there is one, what there is of the first."""
+        if not self.lights and self.palette.colors and self._lesson:
+            return known_lights.to_arrays([known_light(self.palette, self._lesson, self.palette.vignette)])
         return known_lights.to_arrays(self.lights)
 
     def _adapt(self, view: View) -> None:

@@ -143,3 +143,18 @@ def test_a_file_of_format_1_still_loads_and_finds_the_ball_at_dusk():
         while "is_success" not in info:
             observation, *_, info = env.step(agent.act(observation))
     assert (len(agent.lights), agent.light, info["is_success"]) == (2, 1, True)
+
+
+@pytest.mark.parametrize("name", ["static", "paper", "gray-world"])
+def test_colours_saved_before_learning_has_ended_still_serve(name):
+    with gym.make("chromagym:AiboColorLearning-v0", locomotion="glide", frame_skip=3, truth=True) as env:
+        learner, heir = chromagym.make_agent(name, env), chromagym.make_agent(name, env)
+        observation, info = env.reset(seed=1)
+        while not {"green", "white"} <= set(learner.palette.colors):
+            observation, *_, info = env.step(learner.act(observation))
+    assert learner.is_learning
+    heir.set_knowledge(learner.get_knowledge())
+    heir.act(observation)
+    assert heir.palette.colors == learner.palette.colors
+    green = chromagym.COLORS.index("green")
+    assert np.mean(heir.percept.labels[info["truth"]["labels"] == green] == green) > 0.8
