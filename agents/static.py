@@ -9,9 +9,10 @@ import numpy as np
 from chromagym.agents.base import Event, Knowledge, Observation, Percept, Policy
 from chromagym.agents.behaviors import Behavior, FindBall, GoToPose, Tour
 from chromagym.agents.learning import Learning
+from chromagym.agents.planning.planner import Plan, Planner, shipped_planner
 from chromagym.agents.senses import Palette, Senses, View
 from chromagym.agents.storage import load_knowledge, save_knowledge
-from chromagym.agents.viewpoints import Planner, colors_on_show, nearest_lesson
+from chromagym.agents.viewpoints import colors_on_show
 from chromagym.arrays import Singles
 from chromagym.checks import InputError
 from chromagym.vision.images import checked_image, describe
@@ -31,16 +32,16 @@ _BEHAVIORS: dict[str, Callable[[SoccerBriefing], Behavior]] = {
 class StaticAgent(Policy):
     """Knowing no colours, it first learns those that its task needs; then it does the task.
 
-    An agent that adapts overrides `_adapt`. One that plans its learning passes its own `planner`.
+    An agent that adapts overrides `_adapt`. `planner` replaces the models that ship with the package.
     """
 
     learns_one_light = True
     """So of several lights to calibrate under, it is shown the first."""
 
-    def __init__(self, briefing: SoccerBriefing, planner: Planner = nearest_lesson) -> None:
+    def __init__(self, briefing: SoccerBriefing, planner: Planner | None = None) -> None:
         _refuse_unworkable(briefing)
         super().__init__(briefing.observation_space)
-        self.briefing, self._planner = briefing, planner
+        self.briefing, self._planner = briefing, planner or shipped_planner()
         self.set_knowledge({})
 
     def reset(self, seed: int | None = None) -> None:
@@ -52,6 +53,8 @@ class StaticAgent(Policy):
         self._senses = Senses(briefing, senses_rng)
         self.palette = self._known
         self._events: list[Event] = []
+        self.plans: list[tuple[Pose, Plan]] = []
+        """Every plan of this episode, with the pose from which it was made."""
         self._sees_ball = False
         self._behavior = _BEHAVIORS[briefing.task](briefing)
         blank = np.zeros((briefing.camera.height, briefing.camera.width), np.uint8)
@@ -86,6 +89,11 @@ class StaticAgent(Policy):
     def is_learning(self) -> bool:
         return self._learning is not None
 
+    @property
+    def plan(self) -> Plan:
+        """The latest plan of this episode, whole; empty before the first."""
+        return self.plans[-1][1] if self.plans else ()
+
     def get_knowledge(self) -> Knowledge:
         return self.palette.to_arrays()
 
@@ -115,7 +123,9 @@ class StaticAgent(Policy):
         return Palette.from_arrays(knowledge)
 
     def _learn(self, colors: list[str]) -> None:
-        self._learning = Learning(self.briefing, colors, self._planner, self._events, self._learning_rng)
+        self._learning = Learning(
+            self.briefing, colors, self._planner, self._events, self.plans, self._learning_rng
+        )
         self.palette = self._learning.palette
         if isinstance(self._behavior, Tour):
             self._behavior.skip()

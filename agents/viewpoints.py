@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from chromagym.agents import motion
 from chromagym.agents.localization import spot
@@ -43,12 +43,6 @@ class Lesson(NamedTuple):
     viewpoint: Pose
 
 
-Planner: TypeAlias = Callable[
-    [SoccerBriefing, Pose, Sequence[str], Place | None, Sequence[Lesson]], Lesson | None
-]
-"""Picks the next lesson, as `nearest_lesson` does."""
-
-
 def sights(briefing: SoccerBriefing, ball: Place | None) -> list[Sight]:
     """The targets, the standing robots, and the ball if its place is given."""
     bands_m = field.BEACON_BASE_M + field.BEACON_BAND_M
@@ -71,18 +65,21 @@ def colors_on_show(briefing: SoccerBriefing) -> list[str]:
     return [color for color in COLORS if color in shown]
 
 
+def teaches(sight: Sight, color: str) -> bool:
+    """Whether the colour is learned from that object. Yellow and blue come only from the goals."""
+    return color in sight.colors and (color == "pink" or len(sight.colors) == 1)
+
+
 def nearest_lesson(
     briefing: SoccerBriefing, pose: Pose, wanted: Sequence[str], ball: Place | None, missed: Sequence[Lesson]
 ) -> Lesson | None:
     """The nearest viewpoint of a `wanted` colour, away from those `missed`; None if there is none."""
     avoid = motion.obstacles(briefing, ball)
-    # Pink waits for the goals' colours: without them, a beacon could be taken for one that stands beside it.
-    now = set(wanted) - {"pink"} if {"yellow", "blue"} & set(wanted) else set(wanted)
     lessons = [
         Lesson(color, sight, viewpoint)
         for sight in sights(briefing, ball)
         for color in sight.colors
-        if color in now and (color == "pink" or len(sight.colors) == 1)
+        if color in wanted and teaches(sight, color)
         for viewpoint in viewpoints(sight)
     ]
 
@@ -94,7 +91,8 @@ def nearest_lesson(
             if miss.sight.pose == lesson.sight.pose
         )
         off_range_m = abs(math.dist(place, lesson.sight.pose[:2]) - lesson.sight.distance_m)
-        return math.dist(pose[:2], place) + 3 * off_range_m + misses + 8 * _obstructions(lesson, avoid)
+        blocked = obstructions(lesson.sight, lesson.viewpoint, avoid)
+        return math.dist(pose[:2], place) + 3 * off_range_m + misses + 8 * blocked
 
     return min(lessons, key=cost_m, default=None)
 
@@ -112,17 +110,15 @@ def viewpoints(sight: Sight) -> Iterator[Pose]:
             yield Pose(x, y, wrap(sight.pose.theta + around_rad + math.pi))
 
 
-def _obstructions(lesson: Lesson, avoid: Sequence[Obstacle]) -> int:
+def obstructions(sight: Sight, viewpoint: Pose, avoid: Sequence[Obstacle]) -> int:
     """How many obstacles stand on the viewpoint or in its line of sight."""
     count = 0
+    away_m, toward_rad = viewpoint.relative(*sight.pose[:2])
     for x, y, radius_m in avoid:
-        if (x, y) != lesson.sight.pose[:2]:
-            range_m, bearing_rad = lesson.viewpoint.relative(x, y)
-            is_between = (
-                0
-                < range_m * math.cos(bearing_rad)
-                < math.dist(lesson.viewpoint[:2], lesson.sight.pose[:2]) + 0.1
-            )
+        if (x, y) != sight.pose[:2]:
+            range_m, bearing_rad = viewpoint.relative(x, y)
+            bearing_rad -= toward_rad
+            is_between = 0 < range_m * math.cos(bearing_rad) < away_m + 0.1
             count += range_m < radius_m + 0.05 or (
                 is_between and range_m * abs(math.sin(bearing_rad)) < 0.8 * radius_m
             )

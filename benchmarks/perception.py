@@ -7,13 +7,13 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from chromagym.scenarios.metrics import confusion, pixel_accuracy
 from scipy import stats
 
 import chromagym
 from chromagym import COLORS
 from chromagym.agents.viewpoints import colors_on_show, nearest_lesson
 from chromagym.scenarios.episode import briefing_of, play
+from chromagym.scenarios.scoring.metrics import confusion, pixel_accuracy
 from chromagym.world.scene import Pose, wrap
 
 FIRST_SEED = 10_000

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from chromagym.cli import fit_planner, regress, report, run, schema, sweep
 from chromagym.cli import list as list_command
-from chromagym.cli import regress, report, run, schema, sweep
 from chromagym.cli.errors import without_traceback
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command("fit-planner")(without_traceback(fit_planner.fit_planner))
 app.command("list")(without_traceback(list_command.list_names))
 app.command("regress")(without_traceback(regress.regress))
 app.command("report")(without_traceback(report.report))

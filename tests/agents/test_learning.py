@@ -5,12 +5,12 @@ import math
 import gymnasium as gym
 import numpy as np
 import pytest
-from chromagym.scenarios.metrics import confusion
 
 from chromagym import COLORS
-from chromagym.agents import learning, senses
+from chromagym.agents import attempt, senses
 from chromagym.agents.static import StaticAgent
 from chromagym.agents.viewpoints import colors_on_show, nearest_lesson
+from chromagym.scenarios.scoring.metrics import confusion
 from chromagym.world.scene import Pose, wrap
 
 
@@ -61,7 +61,7 @@ def test_the_lines_hold_a_heading_that_odometry_loses():
 
 def test_without_the_lines_it_still_keeps_no_carton_for_a_goal(monkeypatch):
     monkeypatch.setattr(senses, "find_marks", lambda frame: np.empty((0, 5)))
-    monkeypatch.setattr(learning, "_SLACK_RAD", 0.6)
+    monkeypatch.setattr(attempt, "_SLACK_RAD", 0.6)
     with make() as env:
         agent = StaticAgent(env.unwrapped.briefing)
         learn(env, agent, *env.reset(seed=0))
