@@ -112,7 +112,7 @@ class FeasibilityModel:
 
     def chances(self, color: str, places: Floats) -> Floats:
         """By known set and cell; all ones, which leaves it to geometry, where the objects stand otherwise."""
-        is_same = np.isclose(places, self.places).all(axis=1)
-        if is_same[:-1].all() and (color != "orange" or is_same[-1]):
+        is_same = np.isclose(places, self.places)
+        if is_same[:-1].all() and (color != "orange" or is_same[-1].all()):
             return np.asarray(self.table[PLANNED.index(color)])
         return np.ones((COLOR_SETS, len(GRID.poses)))

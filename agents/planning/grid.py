@@ -13,7 +13,7 @@ from chromagym.world.scene import Pose
 
 PLANNED = ("orange", "yellow", "blue", "pink", "red", "navy")
 """The colours that take a walk. Green and white are learned on the spot."""
-COLOR_SETS = 2 ** len(PLANNED)
+COLOR_SETS = 1 << len(PLANNED)
 
 
 def color_set(colors: Iterable[str]) -> int:
@@ -39,7 +39,7 @@ class Grid:
 
     @cached_property
     def pitch(self) -> Floats:
-        return np.array([2 * field.LINES_HALF_M[0], 2 * field.LINES_HALF_M[1], math.tau]) / self.shape
+        return np.asarray(np.divide([2 * field.LINES_HALF_M[0], 2 * field.LINES_HALF_M[1], math.tau], self.shape))
 
     @cached_property
     def indices(self) -> Ints:

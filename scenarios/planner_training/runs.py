@@ -16,6 +16,7 @@ from chromagym.agents.samples import Samples
 from chromagym.agents.senses import Palette, Senses
 from chromagym.agents.viewpoints import Lesson, Visit, colors_on_show
 from chromagym.arrays import Floats
+from chromagym.checks import InputError
 from chromagym.scenarios.episode import briefing_of
 from chromagym.vision import ColorMap
 from chromagym.world.briefing import SoccerBriefing
@@ -27,7 +28,7 @@ PUPILS = 3
 """How many sets of known colours each walk serves."""
 
 _LUX, _KELVIN = (400, 1600), (2300, 4000)
-_FRAME_SKIP = 3
+_FRAME_SKIP, _MOST_TRIES = 3, 3
 # Where the geometric check passes, attempts hardly ever fail. Those from farther off show where they do.
 _REACHES = (FARTHEST, 4.0)
 
@@ -67,7 +68,7 @@ class Pupil:
 def trials_under_a_light(walks: int, seed: int, number: int) -> list[Trial]:
     """Lines 1 to 3: learn every colour under a random light, then walk."""
     rng = np.random.default_rng([seed, number])
-    light = {"lux": rng.uniform(*_LUX), "kelvin": rng.uniform(*_KELVIN)}
+    light: dict[str, Any] = {"lux": rng.uniform(*_LUX), "kelvin": rng.uniform(*_KELVIN)}
     with gym.make(ENV_ID, **light, robots=2, frame_skip=_FRAME_SKIP) as env:
         teacher = _learn_everything(env, rng)
     with gym.make(ENV_ID, **light, frame_skip=_FRAME_SKIP) as env:
@@ -76,7 +77,7 @@ def trials_under_a_light(walks: int, seed: int, number: int) -> list[Trial]:
 
 def _learn_everything(env: gym.Env[Any, Any], rng: np.random.Generator) -> Learning:
     briefing = briefing_of(env)
-    while True:
+    for _ in range(_MOST_TRIES):
         learning = Learning(briefing, colors_on_show(briefing), Planner.untrained(), [], [], rng)
         senses, is_late = Senses(briefing, rng), False
         observation, _ = env.reset(seed=int(rng.integers(1000)))
@@ -85,6 +86,7 @@ def _learn_everything(env: gym.Env[Any, Any], rng: np.random.Generator) -> Learn
             if (action := learning.act(view)) is None:
                 return learning
             observation, _, _, is_late, _ = env.step(np.array(action))
+    raise InputError("The robot could not learn its colours under one of this seed's lights: try another seed")
 
 
 def _walk(env: gym.Env[Any, Any], teacher: Learning, rng: np.random.Generator) -> list[Trial]:
