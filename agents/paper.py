@@ -21,6 +21,7 @@ _READ_EVERY_S = TEST_EVERY_S / 3
 # In standard deviations. The paper's 95% range would raise an alarm every ten seconds.
 _DISTANCE_RANGE, _BRIGHTNESS_RANGE = 4.0, 4.5
 _TOLERATED = 1.5  # Ranges. A colour map still serves that far from its light, so none is learned anew.
+_ABSORBED = 3.0  # Farther off, green may still fit while the other colours do not.
 _TESTS_TO_SWITCH, _TESTS_TO_LEARN = 2, 4
 _OPENING_SNAPSHOTS = 8
 _STILL_GREEN, _WHOLLY_GREEN = 0.5, 0.9
@@ -93,7 +94,7 @@ class PaperAgent(StaticAgent):
             self._use(nearest)
         elif suits_better and self._doubts >= _TESTS_TO_SWITCH:
             self._switch(view, nearest)  # 24
-        elif self._doubts >= _TESTS_TO_SWITCH and reading.green_share > _WHOLLY_GREEN:
+        elif self._doubts >= _TESTS_TO_SWITCH and in_use <= _ABSORBED and reading.green_share > _WHOLLY_GREEN:
             if self._has_minor:  # The map still serves, so however sudden, the change is a minor one.
                 self._events.append(Event(view.time_s, "light-changed"))
                 self._doubts = 0

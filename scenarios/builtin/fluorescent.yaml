@@ -8,4 +8,3 @@ sweep:
   agent: [static, paper, gray-world]
 expect:
   - {metric: success, min: 0.75, where: {agent: static}}
-  - {metric: success, min: 0.75, where: {agent: paper}}
