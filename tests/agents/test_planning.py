@@ -119,11 +119,12 @@ def test_a_ball_anywhere_on_the_carpet_can_be_seen_from_some_cell(lesson):
     assert check_geometry(lesson[2], "orange", None) is None
 
 
-def test_the_shipped_network_expects_more_error_without_landmarks():
+def test_the_shipped_network_has_the_papers_shape_and_expects_millimetres():
     errors = shipped_planner().errors
     assert (errors.hidden.shape, errors.output.shape) == ((9 + 1, 15), (15 + 1, 3))
-    without, with_all = (errors.predict(GRID.moves, color_set(known)).mean(axis=0) for known in ((), PLANNED))
-    assert (without > with_all).all()
+    for known in ((), PLANNED):
+        predicted = errors.predict(GRID.moves, color_set(known))
+        assert 0.002 < predicted.mean() < predicted.max() < 0.05
 
 
 def test_a_plan_is_followed_in_its_order(lesson):

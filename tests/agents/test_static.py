@@ -124,13 +124,13 @@ def test_a_pickle_taken_while_learning_carries_on_alike():
     with gym.make("chromagym:AiboColorLearning-v0", **keywords) as env:
         agent = StaticAgent(env.unwrapped.briefing)
         observation, _ = env.reset(seed=0)
-        for step in range(70):
+        for step in range(100):
             if step <= 30:
                 twin = pickle.loads(pickle.dumps(agent))
             action = agent.act(observation)
             assert np.array_equal(twin.act(observation), action)
             observation, *_ = env.step(action)
-    assert "orange" in twin.palette.colors
+    assert twin.plan[0][0] in twin.palette.colors
     assert np.array_equal(twin.palette.color_map.table, agent.palette.color_map.table)
 
 
