@@ -72,7 +72,8 @@ def trials_under_a_light(walks: int, seed: int, number: int) -> list[Trial]:
     with gym.make(ENV_ID, **light, robots=2, frame_skip=_FRAME_SKIP) as env:
         teacher = _learn_everything(env, rng)
     with gym.make(ENV_ID, **light, frame_skip=_FRAME_SKIP) as env:
-        return [trial for _ in range(walks) for trial in _walk(env, teacher, rng)]
+        trials = [trial for _ in range(walks) for trial in _walk(env, teacher, rng)]
+    return trials
 
 
 def _learn_everything(env: gym.Env[Any, Any], rng: np.random.Generator) -> Learning:
