@@ -68,9 +68,8 @@ def play(env: gym.Env[Any, Any], agent: Agent, seed: int) -> Iterator[Step]:
 
 def _time_limit_s(env: gym.Env[Any, Any]) -> float:
     """An env that has reported success goes on doing so, and never reports that time is up."""
-    return float(
-        env.get_wrapper_attr("settings").time_limit_s or env.get_wrapper_attr("default_time_limit_s")
-    )
+    settings = env.get_wrapper_attr("settings")
+    return float(settings.wait_s + (settings.time_limit_s or env.get_wrapper_attr("default_time_limit_s")))
 
 
 def percept_of(agent: Agent, observation: Observation) -> Percept | None:
