@@ -72,8 +72,7 @@ def trials_under_a_light(walks: int, seed: int, number: int) -> list[Trial]:
     with gym.make(ENV_ID, **light, robots=2, frame_skip=_FRAME_SKIP) as env:
         teacher = _learn_everything(env, rng)
     with gym.make(ENV_ID, **light, frame_skip=_FRAME_SKIP) as env:
-        trials = [trial for _ in range(walks) for trial in _walk(env, teacher, rng)]
-    return trials
+        return [trial for _ in range(walks) for trial in _walk(env, teacher, rng)]
 
 
 def _learn_everything(env: gym.Env[Any, Any], rng: np.random.Generator) -> Learning:
