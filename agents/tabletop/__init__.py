@@ -1,0 +1,1 @@
+"""The agents that answer questions about the table."""

@@ -1,0 +1,1 @@
+"""POMDPs: the model, its file format and the solvers."""
