@@ -2,15 +2,14 @@
 
 import functools
 import math
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pydantic
 
-from chromagym.checks import Settings, one_of
+from chromagym.envs.keywords import CommonSettings, LightOptions, choice
 from chromagym.sim.camera import WHOLE, CameraChoice, CameraSettings
-from chromagym.sim.lighting import Kelvin, Lighting, Lux, Spectrum, choose_lighting
-from chromagym.sim.units import Period, Seconds, quantity
+from chromagym.sim.units import Seconds, quantity
 from chromagym.world import field, room
 from chromagym.world.scene import Pose
 
@@ -36,10 +35,6 @@ _FORMATION = (
 )
 
 
-def _choice(*names: str) -> pydantic.BeforeValidator:
-    return pydantic.BeforeValidator(lambda given: one_of("choice", given, names))
-
-
 def _layout(given: Any) -> Any:
     if isinstance(given, dict):
         given = _MOVED_TARGETS.validate_python(given)
@@ -61,24 +56,19 @@ def _stations(given: Any) -> Any:
     return [station for pair in pairs for station in pair][:given]
 
 
-class EpisodeOptions(Settings):
+class EpisodeOptions(LightOptions):
     """What `reset(options=...)` may change for one episode."""
 
-    lux: Lux | None = None
-    kelvin: Kelvin | None = None
-    spectrum: Spectrum | None = None
-    lighting: Lighting | None = None
     start: tuple[_Along, _Across, _Heading] | None = None
     """The robot's x, y and heading."""
     ball: tuple[_Along, _Across] | None = None
 
 
-class SoccerSettings(EpisodeOptions):
+class SoccerSettings(CommonSettings, EpisodeOptions):
     """The keywords of `gym.make`."""
 
     camera: CameraChoice = CameraSettings()
-    locomotion: Annotated[Literal["walk", "glide", "joints"], _choice("walk", "glide", "joints")] = "walk"
-    renderer: Annotated[Literal["raycast", "pybullet"], _choice("raycast", "pybullet")] = "raycast"
+    locomotion: Annotated[Literal["walk", "glide", "joints"], choice("walk", "glide", "joints")] = "walk"
     layout: Annotated[str | int | dict[str, tuple[float, float]], pydantic.BeforeValidator(_layout)] = (
         "standard"
     )
@@ -89,31 +79,10 @@ class SoccerSettings(EpisodeOptions):
     ] = ()
     clutter: Annotated[int, pydantic.Field(ge=0, le=room.MAX_CLUTTER), WHOLE] = 18
     frame_skip: Annotated[int, pydantic.Field(ge=1, le=300), WHOLE] = 1
-    time_limit_s: Period | None = None
-    """By default, the task's own."""
     wait_s: Seconds = 0.0
     """Until then only the head moves, as before a kick-off. The time limit counts from then."""
-    render_mode: Annotated[Literal["rgb_array", "human"], _choice("rgb_array", "human")] | None = None
-    truth: bool = False
-
-    @pydantic.model_validator(mode="after")
-    def _light_is_consistent(self) -> Self:
-        self.light_for(EpisodeOptions())
-        return self
 
     @functools.cached_property
     def stations(self) -> tuple[tuple[str, Pose], ...]:
         """Uniform and place of each standing robot."""
         return tuple((uniform, Pose(*place)) for uniform, *place in self.robots)
-
-    def light_for(self, options: EpisodeOptions) -> Lighting:
-        """An option replaces its keyword, and any light option replaces the `lighting` keyword."""
-        given = options.lux, options.kelvin, options.spectrum, options.lighting
-        if all(option is None for option in given):
-            return choose_lighting(self.lux, self.kelvin, self.spectrum, self.lighting)
-        if options.lighting is not None:
-            return choose_lighting(*given)
-        tinted = self if options.kelvin is None and options.spectrum is None else options
-        return choose_lighting(
-            self.lux if options.lux is None else options.lux, tinted.kelvin, tinted.spectrum
-        )

@@ -33,6 +33,8 @@ KINDS = (
     *(Kind(paint, shape=shape) for paint in PAINTS for shape in SHAPES),
     *(Kind(paint, identity=identity) for paint in PAINTS for identity in IDENTITIES),
 )
+CHANCES = tuple(1 / 12 if kind.shape in SHAPES else 1 / 36 for kind in KINDS)
+"""Of each kind, for an object drawn at random: a quarter are textured."""
 CONTENTS = (*KINDS, Kind(EMPTY), *(Kind(color, MULTIPLE, MULTIPLE) for color in (*PAINTS, MULTIPLE)))
 """The states of a region: those of the paper's product of features that can occur."""
 
