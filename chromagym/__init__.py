@@ -21,6 +21,7 @@ ENVS = {
     "AiboFindBall-v0": "chromagym.envs.find_ball:AiboFindBall",
     "AiboColorLearning-v0": "chromagym.envs.color_learning:AiboColorLearning",
     "AiboGoToPose-v0": "chromagym.envs.go_to_pose:AiboGoToPose",
+    "TabletopQuery-v0": "chromagym.envs.tabletop_query:TabletopQuery",
 }
 for _id, _entry_point in ENVS.items():
     gymnasium.register(_id, _entry_point)

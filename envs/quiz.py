@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chromagym.arrays import Bytes
+from chromagym.arrays import Bools, Bytes
 from chromagym.checks import InputError
 from chromagym.vision.regions import Region
 from chromagym.world.questions import FORMS, Question
@@ -23,29 +23,31 @@ _PLANTED = {"exists": 0.5, "find": 1.0, "count": 0.75, "color": 1.0, "shape": 1.
 """The chance that one object is chosen to match. People ask about what may well be there."""
 
 
-def draw_question(objects: int, rng: np.random.Generator) -> Question:
-    """One of any form that suits that many objects."""
-    forms = [form for form in FORMS if objects or form not in FEATURES]
-    form = forms[rng.integers(len(forms))]
-    kind = _draw_kinds(np.ones(len(KINDS), bool), 1, rng)[0]
-    noun = kind.shape if kind.shape in SHAPES else kind.identity
-    if form in FEATURES:
-        return Question(form, noun=noun) if form == "color" else Question(form, kind.color)
-    color, named = ((kind.color, noun), (kind.color, None), (None, noun))[rng.integers(3)]
-    return Question(form, color, named)
+def draw_question(objects: int | Sequence[Kind], rng: np.random.Generator) -> Question:
+    """One of any form that suits that many objects, or those."""
+    while True:
+        form = FORMS[rng.integers(len(FORMS))]
+        kind = _draw_kinds(np.ones(len(KINDS), bool), 1, rng)[0]
+        noun = kind.shape if kind.shape in SHAPES else kind.identity
+        namings = ((None, noun), (kind.color, None), (kind.color, noun))
+        naming = namings[form == "shape"] if form in FEATURES else namings[rng.integers(3)]
+        if _suits(question := Question(form, *naming), objects):
+            return question
 
 
 def check_question(question: Question, objects: int | Sequence[Kind]) -> None:
     """Refuse "what colour is the mug?" unless there can be just one mug."""
-    if question.form not in FEATURES:
-        return
-    if isinstance(objects, int):
-        is_possible = objects == 1 or (objects > 1 and not all(map(question.matches, KINDS)))
-    else:
-        found = [kind for kind in objects if question.matches(kind)]
-        is_possible = len(found) == 1 and _has_answer(question, found[0])
-    if not is_possible:
+    if not _suits(question, objects):
         raise InputError(f'query: "{question}" needs exactly one such object, with a {question.form}')
+
+
+def _suits(question: Question, objects: int | Sequence[Kind]) -> bool:
+    if question.form not in FEATURES:
+        return True
+    if isinstance(objects, int):
+        return objects == 1 or (objects > 1 and not all(map(question.matches, KINDS)))
+    found = [kind for kind in objects if question.matches(kind)]
+    return len(found) == 1 and _has_answer(question, found[0])
 
 
 def draw_objects(question: Question, count: int, rng: np.random.Generator) -> list[Kind]:
@@ -63,7 +65,7 @@ def _has_answer(question: Question, kind: Kind) -> bool:
     return question.form != "shape" or kind.shape in SHAPES
 
 
-def _draw_kinds(allowed: np.ndarray, count: int, rng: np.random.Generator) -> list[Kind]:
+def _draw_kinds(allowed: Bools, count: int, rng: np.random.Generator) -> list[Kind]:
     chances = np.multiply(CHANCES, allowed)
     return [KINDS[index] for index in rng.choice(len(KINDS), count, p=chances / chances.sum())]
 

@@ -1,0 +1,116 @@
+"""The keywords of the tabletop env, and the options of its `reset`."""
+
+import pkgutil
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import pydantic
+
+from chromagym.checks import InputError, one_of, parse
+from chromagym.envs import quiz
+from chromagym.envs.keywords import CommonSettings, LightOptions
+from chromagym.sim.camera import WHOLE, CameraSettings
+from chromagym.sim.units import quantity
+from chromagym.vision.operators import OPERATORS, Operator
+from chromagym.world.questions import read_question
+from chromagym.world.table import CAMERA, Conditions
+from chromagym.world.things import MAX_OBJECTS, Kind
+
+MAX_OPERATORS = 12
+DIFFICULTIES = {
+    "easy": Conditions(),
+    "paper": Conditions(),
+}
+
+
+def _difficulty(given: Any) -> Any:
+    return DIFFICULTIES[one_of("difficulty", given, DIFFICULTIES)] if isinstance(given, str) else given
+
+
+def _camera(given: Any) -> Any:
+    """What is left out is the tabletop's default and not the robot's."""
+    if not isinstance(given, dict):
+        return given
+    defaults = CAMERA.model_dump(exclude={"width", "height"})
+    sides = {side: given[side] for side in ("width", "height") if side in given} or {"width": CAMERA.width}
+    checked, ratio = parse(CameraSettings, sides, "size"), CAMERA.width / CAMERA.height
+    width = checked.width if "width" in sides else round(checked.height * ratio)
+    return {**defaults, "width": width, "height": max(round(width / ratio), 16), **given}
+
+
+def _operator(given: Any) -> Operator:
+    found = given
+    if isinstance(given, str) and ":" not in given:
+        found = OPERATORS[one_of("operator", given, OPERATORS)]
+    elif isinstance(given, str):
+        if (folder := str(Path.cwd())) not in sys.path:
+            sys.path.insert(0, folder)
+        try:
+            found = pkgutil.resolve_name(given)
+        except Exception as error:
+            raise InputError(f"importing {given!r} raised {type(error).__name__}: {error}") from error
+    if not isinstance(found, Operator):
+        raise InputError(f"{given!r:.60} is not an Operator(name, labels, function)")
+    return found
+
+
+def _named_apart(operators: tuple[Operator, ...]) -> tuple[Operator, ...]:
+    names = [operator.name for operator in operators]
+    if len(set(names)) < len(names):
+        raise InputError(f"each needs a name of its own, but they are {', '.join(names)}")
+    return operators
+
+
+def _objects(given: Any) -> int | tuple[Kind, ...]:
+    if isinstance(given, list | tuple) and len(given) <= MAX_OBJECTS:
+        return tuple(map(quiz.read_kind, given))
+    try:
+        return _COUNT.validate_python(given)
+    except pydantic.ValidationError:
+        forms = f"a number from 0 to {MAX_OBJECTS}, or a list of that many such as ['red circle', 'blue mug']"
+        raise InputError(f"must be {forms}, not {given!r:.60}") from None
+
+
+_COUNT: pydantic.TypeAdapter[int] = pydantic.TypeAdapter(Annotated[int, pydantic.Field(ge=0, le=MAX_OBJECTS), WHOLE])
+_Objects = Annotated[
+    int | tuple[Kind, ...], pydantic.PlainValidator(_objects, json_schema_input_type=int | list[str])
+]
+_Operator = Annotated[Operator, pydantic.PlainValidator(_operator, json_schema_input_type=str)]
+_Query = Annotated[str, pydantic.BeforeValidator(lambda text: str(read_question(text)))]
+
+
+class TabletopOptions(LightOptions):
+    """What `reset(options=...)` may change for one episode."""
+
+    objects: _Objects | None = None
+    """How many, or which."""
+    query: _Query | None = None
+    """By default, a random question."""
+
+
+class TabletopSettings(CommonSettings, TabletopOptions):
+    """The keywords of `gym.make`."""
+
+    objects: _Objects = 4
+    difficulty: Annotated[
+        Conditions, pydantic.BeforeValidator(_difficulty, json_schema_input_type=Conditions | str)
+    ] = DIFFICULTIES["paper"]
+    camera: Annotated[CameraSettings, pydantic.BeforeValidator(_camera)] = CAMERA
+    alpha: Annotated[float, quantity(0.001, 1000)] = 1.0
+    """Eq. 11: an answer earns or loses 100 α."""
+    operators: Annotated[
+        tuple[_Operator, ...],
+        pydantic.Field(min_length=1, max_length=MAX_OPERATORS),
+        pydantic.AfterValidator(_named_apart),
+    ] = tuple(OPERATORS.values())
+    image: bool = False
+    """Whether the observation holds the frame."""
+
+    @pydantic.model_validator(mode="after")
+    def _is_answerable(self) -> Self:
+        if self.query is not None:
+            quiz.check_question(read_question(self.query), self.objects)
+        if self.camera.color_space != "rgb":
+            raise InputError("camera.color_space: the tabletop's operators need rgb")
+        return self
