@@ -1,0 +1,92 @@
+"""The shape operator: moments of the outline that no affine map changes."""
+
+import functools
+import math
+from typing import Any
+
+import cv2
+import numpy as np
+
+from chromagym.arrays import Bools, Bytes, Floats
+from chromagym.vision.outcomes import UNKNOWN
+from chromagym.world.things import EMPTY, SHAPES
+
+_MIN_AREA = 30
+_MAX_ELONGATION = 2.3
+_MIN_SOLIDITY = 0.88
+_MAX_DISTANCE, _RIVAL = 0.06, 1.25
+_ORDERS = np.arange(3, 9)
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
+_CORNERS = {"circle": 48, "triangle": 3, "square": 4}
+_THICKNESSES = (0.0, 0.1, 0.2, 0.3, 0.4)
+"""How far a solid's base shows beyond its top, in square roots of the top's area."""
+
+
+def dominant_outline(mask: Bools) -> Any:
+    """The outline of the mask's largest part, if that is large enough to have a shape."""
+    outlines = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    largest = max(outlines, key=cv2.contourArea, default=None)
+    return largest if largest is not None and cv2.contourArea(largest) >= _MIN_AREA else None
+
+
+def invariants(polygon: Any) -> tuple[Floats, float]:
+    """The sizes of the complex moments c30 to c80 once the polygon is whitened, and its elongation.
+
+    Whitening leaves only a turn or a flip of any affine map, and neither changes a complex moment's size.
+    """
+    moments = cv2.moments(polygon)
+    area, spread = moments["m00"], moments["mu20"] + moments["mu02"]
+    stretch = complex(moments["mu20"] - moments["mu02"], 2 * moments["mu11"]) / spread
+    squeeze = stretch / (1 + math.sqrt(max(1 - abs(stretch) ** 2, 1e-9)))
+    points = polygon.reshape(-1, 2) @ (1, 1j) - complex(moments["m10"], moments["m01"]) / area
+    points = (points - squeeze * points.conj()) * math.sqrt(math.pi / (area * (1 - abs(squeeze) ** 2)))
+    edges = np.concatenate([points[1:], points[:1]]) - points
+    # Green's theorem, with a quadrature along each edge that is exact for these powers.
+    along = points[:, None] + edges[:, None] * (_NODES + 1) / 2
+    terms = (points.conj() * edges).imag[:, None] * _WEIGHTS / 2 * along * along
+    sums = [(terms := terms * along).sum() for _ in _ORDERS]
+    sizes = np.abs(sums) / (math.pi * (_ORDERS + 2))
+    return sizes * 1.25 ** (3.0 - _ORDERS), (1 + abs(squeeze)) / (1 - abs(squeeze))
+
+
+def shape_of(image: Bytes, mask: Bools) -> str:
+    """The flat or thick shape, seen at any slant, that is nearest to the mask's dominant outline."""
+    outline = dominant_outline(mask)
+    if outline is None:
+        return EMPTY
+    hull = cv2.convexHull(outline)
+    if cv2.contourArea(outline) < _MIN_SOLIDITY * cv2.contourArea(hull):
+        return UNKNOWN
+    seen, elongation = invariants(hull)
+    distances = np.sqrt(np.square(_prototypes() - seen).sum(axis=2).min(axis=1)).tolist()
+    first, second = sorted(distances)[:2]
+    if elongation > _MAX_ELONGATION or first > _MAX_DISTANCE:
+        return EMPTY
+    return UNKNOWN if second < _RIVAL * first else SHAPES[distances.index(first)]
+
+
+@functools.cache
+def _prototypes() -> Floats:
+    """(shape, view, order): the invariants of prisms of several thicknesses and turns, sharp and blurred."""
+    return np.array(
+        [
+            [
+                invariants(_silhouette(_CORNERS[shape], thickness, turn, rounding))[0]
+                for thickness in _THICKNESSES
+                for turn in np.linspace(0, math.pi / _CORNERS[shape], 5)
+                for rounding in (0.0, 0.1, 0.2)
+            ]
+            for shape in SHAPES
+        ]
+    )
+
+
+def _silhouette(corners: int, thickness: float, turn: float, rounding: float) -> Any:
+    top = np.exp(1j * (turn + np.arange(corners) * math.tau / corners))
+    size = math.sqrt(corners / 2 * math.sin(math.tau / corners))
+    points = np.add.outer(
+        np.add.outer(top, [0, thickness * size]), rounding * np.exp(1j * np.arange(12) / 1.91)
+    )
+    return cv2.convexHull(
+        100 * np.column_stack([points.real.ravel(), points.imag.ravel()]).astype(np.float32)
+    )
