@@ -12,7 +12,7 @@ from chromagym.arrays import Bytes, Floats
 from chromagym.checks import Settings, one_of, unknown
 from chromagym.sim import spectra
 from chromagym.sim.lamps import Lamps
-from chromagym.sim.render import sensor
+from chromagym.sim.render import sensor, tiles
 from chromagym.sim.render.renderer import Look, Renderer, aligned, padded
 from chromagym.sim.units import MAX_KELVIN, MIN_KELVIN, quantity
 from chromagym.world.camera import Pinhole
@@ -29,6 +29,8 @@ _SHUTTER_RANGE_S, _GAIN_RANGE_DB = (1e-5, 1 / 30), (-24, 24)
 _AUTO_MEAN_SIGNAL = 0.14
 _AUTO_LAG_S = 0.3
 _DARK_SIGNAL = 1e-6
+_HALO_PX = 10
+"""Drawn around a box, beyond the reach of the blur: filtering an outline passes changes from pixel to pixel."""
 
 
 def _preset_or(presets: Mapping[str, float], low: float, high: float, units: Mapping[str, float]) -> Any:
@@ -56,6 +58,9 @@ def _not_a_flag(given: Any) -> Any:
 WHOLE = pydantic.BeforeValidator(_not_a_flag)
 _Side = Annotated[int, pydantic.Field(ge=16, le=4096), WHOLE]
 _Auto = float | Literal["auto"]
+_FieldOfView = Annotated[float, quantity(5, 140, {"deg": 1, "°": 1})]
+_WhiteBalance = Annotated[_Auto, _preset_or(WHITE_BALANCES_K, MIN_KELVIN, MAX_KELVIN, {"K": 1})]
+_Vignetting = Annotated[float, pydantic.Field(ge=0, le=1.5)]
 
 
 class CameraSettings(Settings):
@@ -63,14 +68,14 @@ class CameraSettings(Settings):
 
     width: _Side = 208
     height: _Side = 160
-    fov_deg: Annotated[float, quantity(5, 140, {"deg": 1, "°": 1})] = 56.9
+    fov_deg: _FieldOfView = 56.9
     """Horizontal. Pixels are square."""
-    white_balance: Annotated[_Auto, _preset_or(WHITE_BALANCES_K, MIN_KELVIN, MAX_KELVIN, {"K": 1})] = 5000.0
+    white_balance: _WhiteBalance = 5000.0
     shutter: Annotated[_Auto, _preset_or(SHUTTERS_S, *_SHUTTER_RANGE_S, {"s": 1, "ms": 1e-3})] = 0.01
     gain: Annotated[_Auto, _preset_or(GAINS_DB, *_GAIN_RANGE_DB, {"dB": 1})] = 0.0
     noise: Annotated[float, pydantic.Field(ge=0, le=20)] = 1.0
     """As a multiple of the real camera's."""
-    vignetting: Annotated[float, pydantic.Field(ge=0, le=1.5)] = 1.0
+    vignetting: _Vignetting = 1.0
     """As a multiple of the real camera's."""
     motion_blur: bool = True
     rolling_shutter: bool = True
@@ -80,14 +85,26 @@ class CameraSettings(Settings):
 
     @pydantic.model_validator(mode="after")
     def _keep_proportions(self) -> "CameraSettings":
-        for side, other, ratio in (("width", "height", 208 / 160), ("height", "width", 160 / 208)):
+        usual = type(self).model_fields
+        for side, other in (("width", "height"), ("height", "width")):
             if self.model_fields_set & {side, other} == {other}:
+                ratio = usual[side].default / usual[other].default
                 object.__setattr__(self, side, min(max(round(getattr(self, other) * ratio), 16), 4096))
         return self
 
     @property
     def pinhole(self) -> Pinhole:
         return Pinhole(self.width, self.height, math.radians(self.fov_deg))
+
+
+class TableCamera(CameraSettings):
+    """The tabletop's defaults: a longer lens with milder corners, balanced for the default lamps."""
+
+    width: _Side = 640
+    height: _Side = 480
+    fov_deg: _FieldOfView = 30.0
+    white_balance: _WhiteBalance = 3200.0
+    vignetting: _Vignetting = 0.25
 
 
 def _named(given: Any) -> Any:
@@ -114,7 +131,7 @@ class Camera:
         self._deviates = sensor.noise_table(self._width)
         self._readout_s = READOUT_S * settings.rolling_shutter
         self._row_times_s = (np.arange(self._height) / settings.height - 0.5) * self._readout_s
-        self._is_automatic = "auto" in (settings.white_balance, settings.shutter, settings.gain)
+        self.is_automatic = "auto" in (settings.white_balance, settings.shutter, settings.gain)
         self.reset(0)
 
     def reset(self, seed: int) -> None:
@@ -130,23 +147,30 @@ class Camera:
         lamps: Lamps,
         time_s: float,
         look: Look | None = None,
+        box: tuple[int, int, int, int] | None = None,
     ) -> Bytes:
-        """The frame from the transform `place`, turning at `spin`. Its middle row is at `time_s`."""
+        """The frame from the transform `place`, turning at `spin`. Its middle row is at `time_s`.
+
+        With a `box` (x, y, width, height) in the picture, tiles that it misses may be left black.
+        """
         settings, margin, planes = self.settings, self._margin, self._planes
         signal = planes[0, :, margin : margin + self._height, margin : margin + self._width]
-        self.renderer.see(poses, place, spin, self._readout_s, look)
+        wanted = drawn = self.renderer.whole
+        if box is not None and not self.is_automatic:  # Metering needs the whole picture.
+            streak_px = max(map(abs, self._motion_px(spin)))
+            wanted, drawn = self._around(box, 0), self._around(box, _HALO_PX + math.ceil(0.6 * streak_px))
+        self.renderer.see(poses, place, spin, self._readout_s, look, drawn)
         flicker = lamps.flicker(self._row_times_s + (time_s + self._shutter_s / 2), self._shutter_s)
         self.renderer.shade(lamps.sources, lamps.at(time_s).response, flicker, signal)
-        if self._is_automatic:
+        if self.is_automatic:
             self._meter(signal[:, : settings.height : 4, : settings.width : 4].mean((1, 2)), time_s)
-        px_per_rad_s = self._focal_px * self._shutter_s * settings.motion_blur
-        motion = spin.item(2) * px_per_rad_s, -spin.item(1) * px_per_rad_s
-        plane = sensor.blur(planes, margin, self._width, self._height, *motion)
-        image = np.empty((settings.height, self._width, 3), np.uint8)
+        plane = sensor.blur(planes, margin, drawn, *self._motion_px(spin))
+        image = (np.empty if box is None else np.zeros)((settings.height, self._width, 3), np.uint8)
         sensor.develop(
             planes[plane],
             margin,
             settings.width,
+            wanted,
             self._gains,
             settings.vignetting,
             self._noise,
@@ -157,6 +181,21 @@ class Camera:
             image,
         )
         return np.ascontiguousarray(image[:, : settings.width])
+
+    def see(self, poses: Floats, place: Floats, spin: Floats, look: Look | None = None) -> None:
+        """Give `renderer` the labels and depth of such a frame, without taking it."""
+        self.renderer.see(poses, place, spin, self._readout_s, look)
+
+    def _motion_px(self, spin: Floats) -> tuple[float, float]:
+        """How far the picture moves across and down while it is exposed."""
+        px_per_rad_s = self._focal_px * self._shutter_s * self.settings.motion_blur
+        return spin.item(2) * px_per_rad_s, -spin.item(1) * px_per_rad_s
+
+    def _around(self, box: tuple[int, int, int, int], reach_px: int) -> tiles.Window:
+        x, y, width, height = box
+        left, top = (max(start - reach_px, 0) // tiles.SIZE * tiles.SIZE for start in (x, y))
+        right, bottom = padded(x + width + reach_px), padded(y + height + reach_px)
+        return left, top, min(right, self._width), min(bottom, self._height)
 
     def _meter(self, mean_signal: Floats, time_s: float) -> None:
         """Follow the picture's mean with a lag. The first frame of an episode is already settled."""

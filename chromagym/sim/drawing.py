@@ -11,11 +11,12 @@ import numpy as np
 from chromagym.arrays import Floats, Ints, Singles
 from chromagym.sim import meshes, physics
 from chromagym.world import robot
-from chromagym.world.scene import Body, transform
+from chromagym.world.scene import Body
 
 _NEAR_M, _FAR_M = 0.004, 30.0
 _PAINT = {
     "carpet": (0.13, 0.45, 0.2),
+    "green": (0.15, 0.6, 0.25),
     "tape": (1.0, 1.0, 1.0),
     "white": (1.0, 1.0, 1.0),
     "orange": (1.0, 0.45, 0.05),
@@ -36,6 +37,7 @@ _PAINT = {
     "teal": (0.15, 0.55, 0.58),
     "salmon": (0.92, 0.55, 0.5),
     "olive": (0.4, 0.45, 0.2),
+    "table": (0.8, 0.8, 0.8),
 }
 """Colours for the window only. Other materials are grey."""
 
@@ -43,7 +45,7 @@ _PAINT = {
 class Drawing:
     """A client of its own that simulates nothing, so that drawing never changes what happens."""
 
-    def __init__(self, bodies: Sequence[Body], *, window: bool = False) -> None:
+    def __init__(self, bodies: Sequence[Body], *, window: bool = False, has_robot: bool = True) -> None:
         self._shown = np.full((len(bodies), 3, 4), np.nan)
         self._ids: list[list[int]] = [[] for _ in bodies]
         self._shape_of = {-1: -1}
@@ -55,7 +57,8 @@ class Drawing:
                 client.configureDebugVisualizer(flag, 0)
             client.resetDebugVisualizerCamera(2.2, 0, -45, (0, 0, 0))
             self._add_bodies(bodies, window)
-            self._add_robot(sum(len(body.shapes) for body in bodies))
+            if has_robot:
+                self._add_robot(sum(len(body.shapes) for body in bodies))
 
     def _add_bodies(self, bodies: Sequence[Body], window: bool) -> None:
         """One object a shape. The window is slow to add one, so there a body's like shapes are merged."""
@@ -64,8 +67,7 @@ class Drawing:
         groups = defaultdict(list)
         for number, (index, shape) in enumerate(shapes):
             if not (window and shape.material == "ceiling"):  # It would hide the field from above.
-                mesh = meshes.of_solid(shape.solid) @ transform(rpy=shape.rpy)[:, :3].T + shape.position
-                groups[index, shape.material, 0 if window else number].append(mesh)
+                groups[index, shape.material, 0 if window else number].append(meshes.of_shape(shape))
         for index, body in enumerate(bodies):
             for marking in body.markings:
                 groups[index, "tape", tape].append(meshes.of_marking(marking, 0.002 if window else 0.0001))
@@ -99,18 +101,24 @@ class Drawing:
         self._ids[index].append(body_id)
         return body_id
 
-    def arrange(self, poses: Floats, joints: Floats) -> None:
+    def arrange(self, poses: Floats, joints: Floats | None = None) -> None:
         """Move the bodies and the robot's trunk, which follows them in `poses`. PyBullet poses the limbs."""
         count = len(self._ids)
         for index in np.flatnonzero((poses[:count] != self._shown).any(axis=(1, 2))):
             for body_id in self._ids[index]:
                 self.client.put(body_id, poses[index])
         self._shown[:] = poses[:count]
-        self.client.put(self._robot, poses[count])
-        self.client.resetJointStatesMultiDof(self._robot, self._joints, joints[:, None].tolist())
+        if joints is not None:
+            self.client.put(self._robot, poses[count])
+            self.client.resetJointStatesMultiDof(self._robot, self._joints, joints[:, None].tolist())
         if not self._is_arranged:
             self._is_arranged = True
             self.client.configureDebugVisualizer(self.client.COV_ENABLE_RENDERING, 1)
+
+    def paint(self, index: int, color: str) -> None:
+        """Give the whole of a body the colour of a label, in the window."""
+        for body_id in self._ids[index]:
+            self.client.changeVisualShape(body_id, -1, rgbaColor=(*_PAINT[color], 1))
 
     def look(self, origin: Floats, rays: Floats, width: int, height: int) -> tuple[Singles, Ints]:
         """What pixel (u, v) meets at `origin + depth * rays @ (u, v, 1)`.

@@ -5,16 +5,25 @@ import math
 import numpy as np
 
 from chromagym.arrays import Floats
-from chromagym.world.scene import Box, Cylinder, Ring, Solid, Stripe
+from chromagym.world.scene import Box, Cylinder, Prism, Ring, Shape, Solid, Stripe, transform
 
 _SIDES = 48
 _TOLERANCE_M = 0.0001
+
+
+def of_shape(shape: Shape) -> Floats:
+    """In its body's frame."""
+    return np.asarray(of_solid(shape.solid) @ transform(rpy=shape.rpy)[:, :3].T + shape.position)
 
 
 def of_solid(solid: Solid) -> Floats:
     if isinstance(solid, Box):
         corner = math.sqrt(0.5)
         return np.asarray(_lathe([0, corner, corner, 0], [-0.5, -0.5, 0.5, 0.5], 4) * solid.size)
+    if isinstance(solid, Prism):
+        # Three sides put the apex towards −x, and the base half as far on the other side.
+        x, y, z = np.moveaxis(_lathe([0, 1, 1, 0], [-0.5, -0.5, 0.5, 0.5], 3), -1, 0)
+        return np.asarray(np.stack([y / math.sqrt(3), -(x + 0.25) / 1.5, z], axis=-1) * solid.size)
     sides = min(_SIDES, 2 * math.ceil(math.pi / 2 * math.sqrt(solid.radius / (2 * _TOLERANCE_M))) + 4)
     if isinstance(solid, Cylinder):
         radius, half = solid.radius, solid.length / 2

@@ -17,8 +17,9 @@ import numpy as np
 
 from chromagym.arrays import Floats
 from chromagym.checks import InputError
+from chromagym.sim import meshes
 from chromagym.world.camera import FRAME_RATE_HZ
-from chromagym.world.scene import Body, Box, Cylinder, Shape, transform
+from chromagym.world.scene import Body, Box, Cylinder, Prism, Shape, transform
 
 STEPS_PER_FRAME = 2
 MAX_SHAPES = 16
@@ -90,6 +91,12 @@ class Client:
     def put(self, body_id: int, frame: Floats) -> None:
         """Move a body to a 3 × 4 transform, and stop it."""
         self.resetBasePositionAndOrientation(body_id, *position_and_quaternion(frame))
+
+    def pose(self, body_id: int) -> Floats:
+        """A body's 3 × 4 transform."""
+        (x, y, z), quaternion = self.getBasePositionAndOrientation(body_id)
+        rotation = pybullet.getMatrixFromQuaternion(quaternion)
+        return np.array((*rotation[:3], x, *rotation[3:6], y, *rotation[6:], z)).reshape(3, 4)
 
 
 def _open_window() -> int:
@@ -186,6 +193,9 @@ class World:
         return body_id
 
     def _collision_shape(self, shapes: Sequence[Shape]) -> int:
+        if len(shapes) == 1 and isinstance(shapes[0].solid, Prism):
+            corners = np.unique(meshes.of_shape(shapes[0]).reshape(-1, 3).round(9), axis=0)
+            return int(self.client.createCollisionShape(self.client.GEOM_MESH, vertices=corners.tolist()))
         kinds, radii, halves, lengths = map(list, zip(*map(self._dimensions, shapes), strict=True))
         frames = [position_and_quaternion(transform(shape.position, shape.rpy)) for shape in shapes]
         positions, quaternions = map(list, zip(*frames, strict=True))  # Tuples crash PyBullet.
@@ -204,6 +214,8 @@ class World:
         solid = shape.solid
         if isinstance(solid, Box):
             return self.client.GEOM_BOX, 0.0, [edge / 2 for edge in solid.size], 0.0
+        if isinstance(solid, Prism):
+            raise InputError("A prism must be its body's only shape: PyBullet joins no hulls to other shapes")
         if isinstance(solid, Cylinder):
             return self.client.GEOM_CYLINDER, solid.radius, _STILL, solid.length
         return self.client.GEOM_SPHERE, solid.radius, _STILL, 0.0
@@ -255,13 +267,9 @@ class World:
 
     def _follow(self, index: int) -> bool:
         """Update a body's pose, and tell whether it has come to rest."""
-        position, quaternion = self.client.getBasePositionAndOrientation(self._ids[index])
-        pose = self.poses[index]
-        moved_m = math.dist(position, pose[:, 3].tolist())
-        rotation = pybullet.getMatrixFromQuaternion(quaternion)
-        pose[:] = np.array(
-            (*rotation[:3], position[0], *rotation[3:6], position[1], *rotation[6:], position[2])
-        ).reshape(3, 4)
+        pose, before = self.client.pose(self._ids[index]), self.poses[index]
+        moved_m = math.dist(pose[:, 3].tolist(), before[:, 3].tolist())
+        before[:] = pose
         return moved_m * FRAME_RATE_HZ < _AT_REST_M_S
 
     def snapshot(self, movers: Sequence[int]) -> Snapshot:

@@ -29,5 +29,7 @@ MATERIALS = {
     "shell": Material(gloss=0.5),
     "rubber": Material(),
     **dict.fromkeys(PLAIN_CLUTTER + LOOK_ALIKE_CLUTTER, Material()),
+    **{f"{color}-paint": Material(color) for color in ("red", "green", "blue")},
+    **dict.fromkeys(("ochre-paint", "turquoise-paint", "violet-paint", "table", "ink"), Material()),
 }
 MATERIAL_INDEX = {name: index for index, name in enumerate(MATERIALS)}

@@ -67,7 +67,15 @@ class Sphere:
     radius: float
 
 
-Solid: TypeAlias = Box | Cylinder | Sphere
+@dataclass(frozen=True)
+class Prism:
+    """A triangle drawn out along z. Its base runs along x and its apex points to +y."""
+
+    size: Point
+    """Full edge lengths of the box around it, whose centre is its origin."""
+
+
+Solid: TypeAlias = Box | Cylinder | Sphere | Prism
 
 
 @dataclass(frozen=True)
@@ -78,6 +86,10 @@ class Shape:
     material: str
     position: Point = (0, 0, 0)
     rpy: Point = (0, 0, 0)
+    mixed_with: tuple[tuple[str, float], ...] = ()
+    """Other materials in its paint, each with its share of the reflectance spectrum."""
+    texture: str | None = None
+    """A print in ink, by its name in `textures`: on each face of a box, or once round a cylinder's side."""
 
 
 @dataclass(frozen=True)

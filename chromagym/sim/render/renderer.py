@@ -8,16 +8,16 @@ import cv2
 import numpy as np
 
 from chromagym.arrays import Bytes, Floats, Ints, Singles
-from chromagym.sim.render import shading, shadows, solids, tape, tiles, visibility
+from chromagym.sim.render import prints, shading, shadows, solids, tape, tiles, visibility
 from chromagym.world.camera import Pinhole
 from chromagym.world.materials import COLORS, MATERIAL_INDEX, MATERIALS
-from chromagym.world.scene import Body, Box, Cylinder, Solid, transform
+from chromagym.world.scene import Body, Box, Cylinder, Prism, Shape, Solid, transform
 
 Look: TypeAlias = Callable[[Floats, Floats, int, int], tuple[Singles, Ints]]
 """Another source of visibility: (origin, rays, width, height) to each pixel's depth and shape."""
 
 _GLOSS = np.array([material.gloss for material in MATERIALS.values()], np.float32)
-_TAPE = MATERIAL_INDEX["tape"]
+_TAPE, _INK = MATERIAL_INDEX["tape"], MATERIAL_INDEX["ink"]
 _LABELS = np.array([COLORS.index(material.color) for material in MATERIALS.values()], np.uint8)
 _STILL = np.zeros(3)
 
@@ -34,11 +34,21 @@ def aligned(*shape: int) -> Singles:
 
 
 def _kind_and_half(solid: Solid) -> tuple[int, Sequence[float]]:
-    if isinstance(solid, Box):
-        return solids.BOX, [edge / 2 for edge in solid.size]
+    if isinstance(solid, Box | Prism):
+        return solids.BOX if isinstance(solid, Box) else solids.PRISM, [edge / 2 for edge in solid.size]
     if isinstance(solid, Cylinder):
         return solids.CYLINDER, (solid.radius, solid.radius, solid.length / 2)
     return solids.SPHERE, (solid.radius,) * 3
+
+
+def _palette(mixed: Sequence[Shape]) -> Singles:
+    """What takes a response by material to one with a row for each mixed paint, before the perfect white."""
+    palette = np.insert(np.eye(len(MATERIALS) + 1, dtype=np.float32), [-1] * len(mixed), 0, axis=0)
+    for shares, shape in zip(palette[len(MATERIALS) : -1], mixed, strict=True):
+        for material, share in shape.mixed_with:
+            shares[MATERIAL_INDEX[material]] += share
+        shares[MATERIAL_INDEX[shape.material]] += 1 - shares.sum()
+    return palette
 
 
 class Renderer:
@@ -46,11 +56,10 @@ class Renderer:
 
     def __init__(self, bodies: Sequence[Body], pinhole: Pinhole) -> None:
         self.pinhole, self._rays = pinhole, pinhole.rays
-        self._describe(bodies)
         height, width = padded(pinhole.height), padded(pinhole.width)
         rows, columns = height // tiles.SIZE, width // tiles.SIZE
         self._views = np.zeros(1, tiles.VIEW)
-        self._views["rows"], self._views["columns"] = rows, columns
+        self.whole: tiles.Window = (0, 0, width, height)
         self._nearness, self._seen, self._taped = aligned(3, height, width)
         self._spans = aligned(len(tiles.PLANES), rows, columns + tiles.SIZE)
         self._anywhere = self._spans[:2] + np.array([np.inf, 0], np.float32)[:, None, None]
@@ -60,8 +69,10 @@ class Renderer:
         self._sides = aligned(2, 4, tiles.SIZE)
         self._steady = np.ones((1, height), np.float32)
         self._labels_given: Bytes | None = None
+        self.describe(bodies)
 
-    def _describe(self, bodies: Sequence[Body]) -> None:
+    def describe(self, bodies: Sequence[Body]) -> None:
+        """Draw these bodies from now on."""
         owners = [index for index, body in enumerate(bodies) for _ in body.shapes]
         shapes = [shape for body in bodies for shape in body.shapes]
         self._owners = np.array(owners)
@@ -79,6 +90,14 @@ class Renderer:
             next((i for i, shape in enumerate(shapes) if shape.material == "floor"), carpet),
         )
         self._markings = tape.bounds([marking for body in bodies for marking in body.markings])
+        mixed = [index for index, shape in enumerate(shapes) if shape.mixed_with]
+        self._palette = _palette([shapes[index] for index in mixed]) if mixed else None
+        self._materials[mixed] = len(MATERIALS) + np.arange(len(mixed))
+        self._gloss = _GLOSS if self._palette is None else self._palette[:-1, :-1] @ _GLOSS
+        self._prints = prints.listed(shapes)
+        # A window's outlines are filtered against the pixels around it, which must name no solid that is gone.
+        self._seen.fill(visibility.NOTHING)
+        self._taped.fill(0)
 
     def see(
         self,
@@ -87,10 +106,14 @@ class Renderer:
         spin: Floats = _STILL,
         readout_s: float = 0.0,
         look: Look | None = None,
+        window: tiles.Window | None = None,
     ) -> None:
-        """Find the surface in each pixel. `spin` is the camera's angular velocity, in its own frame."""
+        """Find the surface in each pixel. `spin` is the camera's angular velocity, in its own frame.
+
+        With a `window`, this and `shade` work only there, and the pixels along its border come out wrong.
+        """
         views, nearness, seen = self._views, self._nearness, self._seen
-        tiles.aim(views, camera, self._rays, spin, readout_s, self.pinhole.height)
+        tiles.aim(views, camera, self._rays, spin, readout_s, self.pinhole.height, window or self.whole)
         visibility.place(self._solids, self._mounts, self._owners, poses)
         if look is None:
             visibility.cast(self._solids, views, nearness, seen, self._anywhere, self._found)
@@ -102,10 +125,10 @@ class Renderer:
             seen[:] = np.where(shapes == len(self._solids), self._ground[0], shapes)
             self._labels_given = self._label_of[shapes[: self.pinhole.height, : self.pinhole.width]]
             visibility.sight_all(self._solids, views)
-        tiles.measure(nearness, seen, self._spans)
-        tape.cover(
-            *self._markings, self._ground, views, seen, self._anywhere, self._spans, self._found, self._taped
-        )
+        tiles.measure(views, nearness, seen, self._spans)
+        if len(self._markings[0]):
+            buffers = self._anywhere, self._spans, self._found, self._taped
+            tape.cover(*self._markings, self._ground, views, seen, *buffers)
 
     def shade(self, sources: Singles, response: Singles, flicker: Singles | None, signal: Singles) -> None:
         """Fill in `signal`, 3 × height × width in whole tiles, under a light as `Lamps` describes it."""
@@ -113,6 +136,8 @@ class Renderer:
             self._shaded = np.zeros((len(sources), *self._shaded.shape[1:]), np.int64)
             self._steady = np.ones((len(sources) + 1, len(self._seen)), np.float32)
         self._shaded.fill(0)
+        if self._palette is not None:  # The signal is linear in the reflectance, so it mixes as spectra do.
+            response = self._palette @ response
         lit, visible = response[:-1, -1, 1].nonzero()[0], (self._views, self._nearness, self._seen)
         shadows.cast(
             self._solids,
@@ -125,10 +150,15 @@ class Renderer:
             self._scratch,
             self._shaded,
         )
-        finishes = self._solids, self._materials, _GLOSS, _TAPE, self._ground[0]
+        finishes = self._solids, self._materials, self._gloss, _TAPE, self._ground[0]
         lights = sources, response, self._steady if flicker is None else flicker, lit, self._shaded
         shading.shade(*finishes, *lights, *visible, self._taped, self._spans, self._sides, signal)
-        visibility.filter_edges(self._solids, self._ground, self._seen, self._taped, self._spans, signal)
+        if len(self._prints):
+            inked = self._prints, prints.atlas().sums, _INK
+            prints.apply(self._solids, *inked, *lights, *visible, self._spans, self._found, signal)
+        visibility.filter_edges(
+            self._solids, self._ground, self._views, self._seen, self._taped, self._spans, signal
+        )
 
     def labels(self) -> Bytes:
         """The index into `COLORS` of the surface at the centre of each pixel."""
@@ -137,6 +167,13 @@ class Renderer:
         labels = np.empty((self.pinhole.height, self.pinhole.width), np.uint8)
         visibility.label(self._seen, self._taped, self._label_of, labels)
         return labels
+
+    def owners(self) -> Bytes:
+        """The index of the body at the centre of each pixel, among at most 256. Nothing counts as the first."""
+        owners = np.empty((self.pinhole.height, self.pinhole.width), np.uint8)
+        owner_of = np.append(self._owners, [0, 0]).astype(np.uint8)
+        visibility.label(self._seen, self._taped, owner_of, owners)
+        return owners
 
     def shares(self) -> Floats:
         """The share of the picture that each of `COLORS` fills."""

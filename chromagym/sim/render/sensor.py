@@ -9,6 +9,7 @@ from chromagym.arrays import Bytes, Singles
 from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd
 from chromagym.sim.render.simd import Lanes
+from chromagym.sim.render.tiles import Window
 from chromagym.sim.render.vectors import Vector, load_color, scaled, store_color
 
 _TAPS = 5
@@ -28,19 +29,21 @@ def noise_table(width: int) -> Singles:
 
 
 @inlined
-def _extend(padded: Singles, margin: int, width: int, height: int, columns: int, rows: int) -> None:
-    """Repeat the picture's border outward by some columns and rows."""
+def _extend(padded: Singles, window: Window, columns: int, rows: int) -> None:
+    """Repeat the window's border outward by some columns and rows."""
+    start, top, end, bottom = window
     for channel in range(3):
-        for row in range(margin, margin + height):
-            first, last = padded[channel, row, margin], padded[channel, row, margin + width - 1]
+        for row in range(top, bottom):
+            first, last = padded[channel, row, start], padded[channel, row, end - 1]
             for step in range(0, columns, simd.WIDTH):
-                simd.store(padded, (channel, row, margin - step - simd.WIDTH), simd.splat(first))
-                simd.store(padded, (channel, row, margin + width + step), simd.splat(last))
-        for step in range(1, rows + 1):
-            for left in range(0, padded.shape[2], simd.WIDTH):
-                top, bottom = margin, margin + height - 1
-                simd.store(padded, (channel, top - step, left), simd.load(padded, (channel, top, left)))
-                simd.store(padded, (channel, bottom + step, left), simd.load(padded, (channel, bottom, left)))
+                simd.store(padded, (channel, row, start - step - simd.WIDTH), simd.splat(first))
+                simd.store(padded, (channel, row, end + step), simd.splat(last))
+        beyond = -(-columns // simd.WIDTH) * simd.WIDTH
+        for step in range(rows):
+            for left in range(start - beyond, end + beyond, simd.WIDTH):
+                simd.store(padded, (channel, top - 1 - step, left), simd.load(padded, (channel, top, left)))
+                lowest = simd.load(padded, (channel, bottom - 1, left))
+                simd.store(padded, (channel, bottom + step, left), lowest)
 
 
 @inlined
@@ -51,22 +54,13 @@ def _tap(step: int, across: float, down: float, span: float) -> tuple[int, int, 
 
 
 @inlined
-def _smear(
-    picture: Singles,
-    margin: int,
-    width: int,
-    height: int,
-    across: float,
-    down: float,
-    span: float,
-    out: Singles,
-) -> None:
+def _smear(picture: Singles, window: Window, across: float, down: float, span: float, out: Singles) -> None:
     (row_1, left_1, inner), (row_2, left_2, outer) = _tap(1, across, down, span), _tap(2, across, down, span)
     middle = np.float32(1) - np.float32(2) * (inner + outer)
-    _extend(picture, margin, width, height, abs(left_2), abs(row_2))
+    _extend(picture, window, abs(left_2), abs(row_2))
     for channel in range(3):
-        for row in range(margin, margin + height):
-            for left in range(margin, margin + width, simd.WIDTH):
+        for row in range(window[1], window[3]):
+            for left in range(window[0], window[2], simd.WIDTH):
                 near = simd.load(picture, (channel, row + row_1, left + left_1))
                 near += simd.load(picture, (channel, row - row_1, left - left_1))
                 far = simd.load(picture, (channel, row + row_2, left + left_2))
@@ -76,17 +70,18 @@ def _smear(
 
 
 @pixel_kernel
-def blur(planes: Singles, margin: int, width: int, height: int, across: float, down: float) -> int:
-    """Blur the picture in `planes[0]`, which moves by `across` and `down` pixels while it is exposed.
+def blur(planes: Singles, margin: int, window: Window, across: float, down: float) -> int:
+    """Blur a window of the picture in `planes[0]`, which moves by `across` and `down` pixels while it is exposed.
 
     A long streak is five copies of one a fifth as long. Returns the plane that holds the result.
     """
+    window = window[0] + margin, window[1] + margin, window[2] + margin, window[3] + margin
     longest = max(abs(across), abs(down))
     length, plane = min(longest, 2.0 * margin), 0
     while length > 1:
         spacing = max(length / _TAPS, 1.0)
         steps = across * spacing / longest, down * spacing / longest
-        _smear(planes[plane], margin, width, height, steps[0], steps[1], length / spacing, planes[1 - plane])
+        _smear(planes[plane], window, steps[0], steps[1], length / spacing, planes[1 - plane])
         # Taps fall on whole pixels. The next pass makes up the variance that rounding them lost.
         variance = 2 * (round(spacing) ** 2 + round(2 * spacing) ** 2) / _TAPS
         length, plane = math.sqrt(max(length**2 - 12 * variance, spacing**2)), 1 - plane
@@ -151,6 +146,7 @@ def develop(
     padded: Singles,
     margin: int,
     width: int,
+    window: Window,
     gains: Singles,
     vignetting: float,
     noise: float,
@@ -160,16 +156,20 @@ def develop(
     line: Singles,
     image: Bytes,
 ) -> None:
-    """Turn the signal into `image`, whose rows are padded to whole packets. A signal × gain of 1 is white.
+    """Turn a window of the signal into `image`, whose rows are padded to whole packets.
 
+    A signal × gain of 1 is white.
     Each row takes two passes through `line`: one long pass would wait on its own results.
     """
-    height, packets = len(image), range(0, width, simd.WIDTH)
+    height, packets = len(image), range(window[0], window[2], simd.WIDTH)
     per_pixel = simd.splat(math.sqrt(vignetting * 4 / (width**2 + height**2)))
     key, wrap = _scramble(np.uint64(seed)), _NOISE_TABLE - 1
     gain = scaled(gains, simd.splat(255**2))
-    for row in range(height):
-        across, down = (simd.ramp() - (width - 1) / 2) * per_pixel, per_pixel * (row - (height - 1) / 2)
+    leftmost = (simd.ramp() - (width - 1) / 2) * per_pixel
+    for _ in range(0, window[0], simd.WIDTH):  # Step by step, so that it rounds as in a whole row.
+        leftmost += per_pixel * simd.WIDTH
+    for row in range(window[1], min(window[3], height)):
+        across, down = leftmost, per_pixel * (row - (height - 1) / 2)
         for left in packets:
             red, green, blue = load_color(padded, row + margin, left + margin)
             pixel = _to_ycbcr((_level(red * gain[0]), _level(green * gain[1]), _level(blue * gain[2])))

@@ -92,7 +92,7 @@ def _interpolated(sides: Singles, first: int, row: int) -> Vector:
 
 
 @inlined
-def _light_row(
+def light_row(
     solid: Solid, material: int, gloss: float, lights: Lights, view: View, nearness: Singles, spot: Spot
 ) -> Vector:
     direction = packet(view.rays, spot.row, spot.left)
@@ -127,9 +127,9 @@ def shade(
     """
     lights, view = Lights(sources, response, flicker, lit, shaded), views[0]
     dark = simd.splat(0), simd.splat(0), simd.splat(0)
-    for top in range(0, seen.shape[0], tiles.SIZE):
+    for top in tiles.tops(view):
         first, kept = 0, (NOTHING, 0)  # Which of `sides` is the left; and whose the right one is, and where.
-        for left in range(0, seen.shape[1], tiles.SIZE):
+        for left in tiles.lefts(view):
             evenness, index = _evenness(lights, top, left), int(spans[tiles.FIRST_SOLID, top >> 3, left >> 3])
             has_tape = spans[tiles.HAS_TAPE, top >> 3, left >> 3] > 0
             is_plain = (
@@ -161,7 +161,7 @@ def shade(
                             light = _interpolated(sides, first, row - top)
                         else:
                             spot = Spot(row, left, False)
-                            light = _light_row(
+                            light = light_row(
                                 solid, material, glosses[material], lights, view, nearness, spot
                             )
                         if not is_plain:

@@ -117,6 +117,7 @@ splat = _function(_lanes, lambda _, value: value)
 minimum = _function(_lanes, _choose("<"))
 maximum = _function(_lanes, _choose(">"))
 sqrt = _function(_lanes, lambda builder, value: _call(builder, "llvm.sqrt.v8f32", _FLOATS, value))
+floor = _function(_lanes, lambda builder, value: _call(builder, "llvm.floor.v8f32", _FLOATS, value))
 absolute = _function(_lanes, lambda builder, value: _call(builder, "llvm.fabs.v8f32", _FLOATS, value))
 where = _function(_lanes, lambda builder, mask, yes, no: builder.select(mask, yes, no))
 lowest = _function(types.float32, _fold("<"))
@@ -194,6 +195,24 @@ def _store_pixels(_typing: Any, image: Any, index: Any, channels: Any) -> Any:
     return types.none(image, index, channels), lower
 
 
+def _gather(_typing: Any, table: Any, rows: Any) -> Any:
+    """The four columns of a float32 table, at the row that each lane names."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(table)(context, builder, values[0]).data
+        first = builder.bitcast(data, ir.VectorType(ir.FloatType(), 4).as_pointer())
+        whole = builder.fptosi(values[1], _INTEGERS)
+        places = (builder.extract_element(whole, _INDEX(lane)) for lane in range(WIDTH))
+        parts = [builder.load(builder.gep(first, [place]), align=1) for place in places]
+        while len(parts) > 2:
+            joined = _indices(range(2 * parts[0].type.count))
+            parts = [builder.shuffle_vector(*parts[at : at + 2], joined) for at in range(0, len(parts), 2)]
+        columns = [builder.shuffle_vector(*parts, _indices(range(at, 4 * WIDTH, 4))) for at in range(4)]
+        return context.make_tuple(builder, signature.return_type, columns)
+
+    return types.UniTuple(_lanes, 4)(table, rows), lower
+
+
 def _lowest_bit(_typing: Any, number: Any) -> Any:
     """The position of the lowest bit that is set."""
 
@@ -205,3 +224,4 @@ def _lowest_bit(_typing: Any, number: Any) -> Any:
 
 ramp, from_bits, lowest_bit = intrinsic(_ramp), intrinsic(_from_bits), intrinsic(_lowest_bit)
 load, store, store_pixels = intrinsic(_load), intrinsic(_store), intrinsic(_store_pixels)
+gather = intrinsic(_gather)

@@ -13,7 +13,7 @@ from chromagym.sim.render import simd
 from chromagym.sim.render.simd import Lanes
 from chromagym.sim.render.vectors import Vector, along, column_of, cross, dot, fixed, minus, row_of, scaled
 
-BOX, CYLINDER, SPHERE = range(3)
+BOX, CYLINDER, SPHERE, PRISM = range(4)
 
 SOLID = np.dtype(
     [
@@ -28,6 +28,7 @@ SOLID = np.dtype(
         ("far", "f4", 3),
         ("outside", "i4"),  # A bit for each axis on which the origin lies beyond the faces.
         ("curved", "f4"),  # 1 / (squared distance of the origin from the axis or centre − squared radius).
+        ("slanted", "f4", 3),  # A prism's sides: nearness of each per unit of outward direction; their slope.
     ],
     align=True,
 )
@@ -55,6 +56,11 @@ def sight(solid: Solid, origin: Vector, view: Any) -> None:
         solid.far[axis] = -side / (abs(start) + half)
     height = solid.origin[2] if solid.kind == SPHERE else 0.0
     solid.curved = 1 / (solid.origin[0] ** 2 + solid.origin[1] ** 2 + height**2 - solid.half[0] ** 2)
+    if solid.kind == PRISM:
+        slope = solid.slanted[2] = 2 * solid.half[1] / solid.half[0]
+        for index in range(2):
+            inside = solid.half[1] - solid.origin[1] - (1 - 2 * index) * slope * solid.origin[0]
+            solid.slanted[index] = 1 / (max(inside, _GRAZE_M) if inside >= 0 else min(inside, -_GRAZE_M))
 
 
 class Sight(NamedTuple):
@@ -67,12 +73,16 @@ class Sight(NamedTuple):
     far: Vector
     squared_radius: float
     curved: float
+    slanted: Vector
 
 
 @inlined
 def held(solid: Solid) -> Sight:
     origin, near, far = fixed(solid.origin), fixed(solid.near), fixed(solid.far)
-    return Sight(solid.kind, solid.outside, origin, near, far, solid.half[0] * solid.half[0], solid.curved)
+    squared_radius = solid.half[0] * solid.half[0]
+    return Sight(
+        solid.kind, solid.outside, origin, near, far, squared_radius, solid.curved, fixed(solid.slanted)
+    )
 
 
 @inlined
@@ -84,6 +94,14 @@ def _between_faces(
     if solid.outside >> axis & 1:
         return simd.minimum(enter, near), leave
     return enter, simd.maximum(leave, near)
+
+
+@inlined
+def _behind_plane(nearness: float, outward: Lanes, enter: Lanes, leave: Lanes) -> tuple[Lanes, Lanes]:
+    """Narrow a span of nearness to one side of a plane. `nearness` is negative from the other side."""
+    if nearness < 0:
+        return simd.minimum(enter, outward * nearness), leave
+    return enter, simd.maximum(leave, outward * nearness)
 
 
 @inlined
@@ -99,6 +117,12 @@ def entry(solid: Sight, direction: Vector) -> Lanes:
         miss = cross(origin, direction)
         reach = dot(direction, direction) * solid.squared_radius - dot(miss, miss)
         enter = simd.where(reach > 0, (simd.sqrt(reach) - dot(origin, direction)) * solid.curved, 0)
+    elif solid.kind == PRISM:
+        sideways = direction[0] * solid.slanted[2]
+        enter, leave = _behind_plane(solid.slanted[0], direction[1] + sideways, enter, leave)
+        enter, leave = _behind_plane(solid.slanted[1], direction[1] - sideways, enter, leave)
+        enter, leave = _between_faces(solid, 1, direction, enter, leave)
+        enter, leave = _between_faces(solid, 2, direction, enter, leave)
     else:
         miss = direction[1] * origin[0] - direction[0] * origin[1]
         reach = (
@@ -141,6 +165,12 @@ def normal_at(solid: Solid, point: Vector) -> Vector:
         x, y, z = simd.where(on_z, 0, x), simd.where(on_z, 0, y), simd.where(on_z, z, 0)
     elif solid.kind == CYLINDER:
         on_z = past_z >= simd.sqrt(x * x + y * y) - solid.half[0]
+        x, y, z = simd.where(on_z, 0, x), simd.where(on_z, 0, y), simd.where(on_z, z, 0)
+    elif solid.kind == PRISM:
+        slope, half = solid.slanted[2], solid.half[1]
+        past_side, past_base = simd.absolute(x) * slope + y - half, -half - y
+        on_z, on_base = past_z >= simd.maximum(past_side, past_base), past_base >= past_side
+        x, y = simd.where(on_base, 0, simd.where(x > 0, slope, -slope)), simd.where(on_base, -1, 1)
         x, y, z = simd.where(on_z, 0, x), simd.where(on_z, 0, y), simd.where(on_z, z, 0)
     axes = solid.axes
     normal = along(along(scaled(row_of(axes, 0), x), row_of(axes, 1), y), row_of(axes, 2), z)

@@ -83,7 +83,7 @@ def cover(
 
     The floor counts as well as the carpet, since far away less than a pixel parts a line from it.
     """
-    tiles.clear(taped, 0.0)
+    tiles.clear(views[0], taped, 0.0)
     for index in range(len(boxes)):
         box = boxes[index]
         count = tiles.touched(box, views[0], anywhere, found)

@@ -34,21 +34,29 @@ VIEW = np.dtype(
         ("rays", "f4", (3, 3)),  # Takes (column, row, 1) to that pixel's ray in the world.
         ("inverse", "f4", (3, 3)),
         ("fence", "f4", (3, simd.WIDTH)),  # Columns: inward unit normals of the planes around the picture.
-        ("columns", "i4"),  # Of tiles.
-        ("rows", "i4"),
+        ("left", "i4"),  # The tiles to draw, ends excluded.
+        ("top", "i4"),
+        ("right", "i4"),
+        ("bottom", "i4"),
     ],
     align=True,
 )
 View: TypeAlias = Any
+Window: TypeAlias = tuple[int, int, int, int]
+"""Left, top, right and bottom of a part of the picture, in pixels, ends excluded. Whole tiles."""
 
 _CORNERS = np.array([[1 if corner >> axis & 1 else -1 for corner in range(8)] for axis in range(3)], "f4")
 _MARGIN_PX = 0.5  # The filter on the tape reaches this far out of its pixel.
 
 
 @pixel_kernel
-def aim(views: Records, camera: Floats, rays: Floats, spin: Floats, readout_s: float, height: int) -> None:
+def aim(
+    views: Records, camera: Floats, rays: Floats, spin: Floats, readout_s: float, height: int, window: Window
+) -> None:
     """Point the view. To first order, a rolling shutter shears the rays by the turn during readout."""
     view, per_row_s = views[0], readout_s / height
+    view.left, view.top = window[0] // SIZE, window[1] // SIZE
+    view.right, view.bottom = window[2] // SIZE, window[3] // SIZE
     squeeze = abs(rays[2, 1]) / 2  # A tumbling robot must not fold the picture over.
     shear = (0.0, spin[2] * per_row_s, min(max(-spin[1] * per_row_s, -squeeze), squeeze))
     for column, amount in enumerate((0.0, 1.0, (1 - height) / 2)):
@@ -66,11 +74,24 @@ def aim(views: Records, camera: Floats, rays: Floats, spin: Floats, readout_s: f
 def _fence(view: View) -> None:
     across, down, depth = row_of(view.inverse, 0), row_of(view.inverse, 1), row_of(view.inverse, 2)
     for lane in range(simd.WIDTH):
-        normal, tiles = (across, view.columns) if lane & 1 else (down, view.rows)
-        normal = along(scaled(normal, -1.0), depth, tiles * SIZE) if lane & 2 else along(normal, depth, 1.0)
+        way, first, end = (across, view.left, view.right) if lane & 1 else (down, view.top, view.bottom)
+        normal = along(scaled(way, -1.0), depth, end * SIZE)
+        normal = normal if lane & 2 else along(way, depth, 1.0 - first * SIZE)
         normal = scaled(depth, 1.0) if lane & 4 else normal
         for axis in range(3):
             view.fence[axis, lane] = normal[axis] / math.sqrt(dot(normal, normal))
+
+
+@inlined
+def tops(view: View) -> range:
+    """The first row of each row of tiles to draw."""
+    return range(view.top * SIZE, view.bottom * SIZE, SIZE)
+
+
+@inlined
+def lefts(view: View) -> range:
+    """The first column of each column of tiles to draw."""
+    return range(view.left * SIZE, view.right * SIZE, SIZE)
 
 
 @inlined
@@ -81,9 +102,9 @@ def inside_fence(view: View, point: Vector) -> Lanes:
 
 
 @inlined
-def _stretch(places: Lanes, count: int) -> tuple[int, int]:
-    first = simd.lowest(simd.minimum(simd.maximum(places - _MARGIN_PX / SIZE, 0), count - 1))
-    last = simd.highest(simd.minimum(simd.maximum(places + _MARGIN_PX / SIZE, 0), count - 1))
+def _stretch(places: Lanes, start: int, end: int) -> tuple[int, int]:
+    first = simd.lowest(simd.minimum(simd.maximum(places - _MARGIN_PX / SIZE, start), end - 1))
+    last = simd.highest(simd.minimum(simd.maximum(places + _MARGIN_PX / SIZE, start), end - 1))
     return int(first), int(last) + 1
 
 
@@ -96,15 +117,15 @@ def _window(box: Solid, view: View) -> tuple[int, int, int, int]:
         corners = along(corners, row_of(box.axes, axis), simd.load(_CORNERS, (axis, 0)) * box.half[axis])
     across, down, depth = apply(view.inverse, corners)
     across, down = (across + depth * 0.5) * (1 / SIZE), (down + depth * 0.5) * (1 / SIZE)
-    beside = simd.bits(across < 0) == simd.ALL or simd.bits(across > depth * view.columns) == simd.ALL
-    over = simd.bits(down < 0) == simd.ALL or simd.bits(down > depth * view.rows) == simd.ALL
+    beside = max(simd.bits(across < depth * view.left), simd.bits(across > depth * view.right))
+    over = max(simd.bits(down < depth * view.top), simd.bits(down > depth * view.bottom))
     behind = simd.bits(depth < 1e-4)
-    if beside or over or behind == simd.ALL:
+    if max(beside, over, behind) == simd.ALL:
         return 0, 0, 0, 0
     if behind:
-        return 0, view.columns, 0, view.rows
-    left, right = _stretch(across / depth, view.columns)
-    top, bottom = _stretch(down / depth, view.rows)
+        return view.left, view.right, view.top, view.bottom
+    left, right = _stretch(across / depth, view.left, view.right)
+    top, bottom = _stretch(down / depth, view.top, view.bottom)
     return left, right, top, bottom
 
 
@@ -159,10 +180,10 @@ def _extremes(buffer: Singles, top: int, left: int) -> tuple[float, float]:
 
 
 @pixel_kernel
-def measure(nearness: Singles, seen: Singles, spans: Singles) -> None:
+def measure(views: Records, nearness: Singles, seen: Singles, spans: Singles) -> None:
     """Fill in `spans`, with no tape so far."""
-    for top in range(0, nearness.shape[0], SIZE):
-        for left in range(0, nearness.shape[1], SIZE):
+    for top in tops(views[0]):
+        for left in lefts(views[0]):
             tile = top // SIZE, left // SIZE
             spans[NEAREST][tile], spans[FARTHEST][tile] = _extremes(nearness, top, left)
             spans[LAST_SOLID][tile], spans[FIRST_SOLID][tile] = _extremes(seen, top, left)
@@ -170,7 +191,8 @@ def measure(nearness: Singles, seen: Singles, spans: Singles) -> None:
 
 
 @inlined
-def clear(buffer: Singles, value: float) -> None:
-    """Fill a contiguous buffer. numba's own `fill` goes element by element."""
-    for start in range(0, buffer.size, simd.WIDTH):
-        simd.store(buffer, (0, start), simd.splat(value))
+def clear(view: View, buffer: Singles, value: float) -> None:
+    """Fill the tiles to draw. numba's own `fill` goes element by element."""
+    for row in range(view.top * SIZE, view.bottom * SIZE):
+        for left in lefts(view):
+            simd.store(buffer, (row, left), simd.splat(value))

@@ -35,8 +35,8 @@ def cast(
     solids: Records, views: Records, nearness: Singles, seen: Singles, anywhere: Singles, found: Ints
 ) -> None:
     """Fill in, for each pixel, the index and the nearness of the first solid along its ray."""
-    tiles.clear(nearness, 0.0)
-    tiles.clear(seen, NOTHING)
+    tiles.clear(views[0], nearness, 0.0)
+    tiles.clear(views[0], seen, NOTHING)
     for index in range(len(solids)):
         count = tiles.touched(solids[index], views[0], anywhere, found)
         solid, rays, is_flat = held(solids[index]), solids[index].rays, only_face(solids[index]) >= 0
@@ -119,11 +119,17 @@ def _has_no_edges(spans: Singles, row: int, column: int) -> bool:
 
 @pixel_kernel
 def filter_edges(
-    solids: Records, ground: tuple[int, int], seen: Singles, taped: Singles, spans: Singles, signal: Singles
+    solids: Records,
+    ground: tuple[int, int],
+    views: Records,
+    seen: Singles,
+    taped: Singles,
+    spans: Singles,
+    signal: Singles,
 ) -> None:
     """Mix the two pixels on either side of each outline by where between them it falls."""
-    for top in range(0, seen.shape[0], tiles.SIZE):
-        for left in range(0, seen.shape[1], tiles.SIZE):
+    for top in tiles.tops(views[0]):
+        for left in tiles.lefts(views[0]):
             if _has_no_edges(spans, top >> 3, left >> 3):
                 continue
             for row in range(top, top + tiles.SIZE):

@@ -1,0 +1,201 @@
+"""Laying the table: where each object is dropped, and whether the camera can make it out where it lands."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from chromagym.arrays import Bools, Floats, Singles
+from chromagym.sim import meshes
+from chromagym.sim.render.renderer import Renderer
+from chromagym.sim.settling import Settler
+from chromagym.world import table
+from chromagym.world.camera import Pinhole
+from chromagym.world.scene import Body, Pose, on_ground
+
+Spots: TypeAlias = NDArray[np.complex128]
+"""Places on the table, as x + iy."""
+
+LEAST_SHOWN = 0.4
+"""The share of each object's outline that the camera sees, at least."""
+
+_BORDER = 0.02  # Of the picture's width, kept free on every side.
+_GAP_M = 0.02
+_FLAT_M = 0.025  # Lower objects can be dropped onto each other.
+_FALL_M = 0.001
+_PUSH_M_S = 0.5
+_LEAST_UPRIGHT = math.cos(math.radians(40))
+_CANDIDATES = 48, 600
+_ATTEMPTS, _CROWDED_ATTEMPTS = 60, 6
+_COARSE_PX = 160
+
+
+class _Bulk(NamedTuple):
+    """The room that a body takes, in its own frame."""
+
+    corners: Floats
+    radius_m: float
+    half_height_m: float
+
+
+class _Drop(NamedTuple):
+    bulk: _Bulk
+    pose: Pose
+    height_m: float
+    velocity: tuple[float, float, float] = (0, 0, 0)
+
+
+def _bulk(body: Body) -> _Bulk:
+    points = np.concatenate([meshes.of_shape(shape) for shape in body.shapes]).reshape(-1, 3)
+    outline, half_m = cv2.convexHull(points[:, :2].astype(np.float32))[:, 0], -float(points[:, 2].min())
+    corners = np.concatenate([np.insert(outline, 2, z, axis=1) for z in (-half_m, half_m)], dtype=float)
+    return _Bulk(corners, float(np.hypot(*outline.T).max()), half_m)
+
+
+def _reach_m(bulk: _Bulk, heading_rad: float, directions_rad: Floats) -> Floats:
+    """How far a body reaches from its origin, in each direction on the table."""
+    own = directions_rad - heading_rad
+    return np.asarray((bulk.corners[:, :2] @ np.array([np.cos(own), np.sin(own)])).max(axis=0))
+
+
+class Layer:
+    """Lays bodies out of a stock in the view of a camera."""
+
+    def __init__(self, stock: Sequence[Body], pinhole: Pinhole) -> None:
+        self._stock, self._bulks, self._camera = (
+            stock,
+            [_bulk(body) for body in stock],
+            table.viewpoint(pinhole),
+        )
+        # The part of the picture that `table.VIEW_M` fills.
+        width_m, height_m = table.VIEW_M
+        fov_rad = 2 * math.atan(width_m / 2 / math.hypot(*self._camera[:, 3]))
+        self._pinhole = Pinhole(_COARSE_PX, round(_COARSE_PX * height_m / width_m), fov_rad)
+        self._renderer = Renderer([table.TABLE], self._pinhole)
+        size = np.array([self._pinhole.width, self._pinhole.height])
+        self._first_px, self._last_px = _BORDER * _COARSE_PX - 0.5, size - 0.5 - _BORDER * _COARSE_PX
+        (left, top), (right, bottom) = (self._first_px,) * 2, self._last_px
+        around = [(left, top, 1), (right, top, 1), (right, bottom, 1), (left, bottom, 1)]
+        rays = np.array(around) @ (self._camera[:, :3] @ self._pinhole.rays).T
+        corners = (self._camera[:, 3] - rays * self._camera[2, 3] / rays[:, 2:])[:, :2]
+        self._area = corners.min(axis=0), corners.max(axis=0)
+        sides = (np.roll(corners, -1, axis=0) - corners) @ (1, 1j)
+        self._inward = -1j * sides / abs(sides)
+        self._offsets_m = (corners @ (1, 1j) * self._inward.conj()).real
+        self.settler = Settler(stock)
+
+    def lay(self, chosen: Sequence[int], crowding: float, rng: np.random.Generator) -> Floats:
+        """A transform for each chosen body: at rest, face up, in view and not much hidden."""
+        bulks = [self._bulks[index] for index in chosen]
+        is_crowded = (rng.random(len(chosen)) < crowding).tolist()
+        drops: dict[int, _Drop] = {}
+        for attempt in range(_ATTEMPTS):
+            waiting = [index for index in range(len(chosen)) if index not in drops]
+            # The large ones go first, while there is room.
+            for index in sorted(waiting, key=lambda at: 0 if is_crowded[at] else -bulks[at].radius_m):
+                crowds = is_crowded[index] and attempt < _CROWDED_ATTEMPTS
+                drops[index] = self._drop(bulks[index], list(drops.values()), crowds, rng)
+            ordered = [drops[index] for index in range(len(chosen))]
+            starts = np.array([on_ground(drop.pose, drop.height_m) for drop in ordered])
+            poses = self.settler.settle(chosen, starts, np.array([drop.velocity for drop in ordered]))
+            if not (faulty := self._faulty(chosen, poses)):
+                return poses
+            drops = {index: drop for index, drop in drops.items() if index not in faulty and attempt % 10 < 9}
+        raise RuntimeError(f"Found no way to lay {len(chosen)} objects in view: make them smaller")
+
+    def _drop(self, bulk: _Bulk, others: Sequence[_Drop], crowds: bool, rng: np.random.Generator) -> _Drop:
+        heading_rad = rng.uniform(-math.pi, math.pi)
+        if crowds and others and (drop := self._beside(bulk, heading_rad, others, rng)):
+            return drop
+        for count in _CANDIDATES:
+            spots = rng.uniform(*self._area, (count, 2)) @ (1, 1j)
+            spots = spots[self._is_in_view(bulk, spots)]
+            gaps_m = np.minimum(self._gaps_m(bulk, spots, others), _GAP_M)
+            if _GAP_M in gaps_m:
+                break
+        spot = complex(spots[gaps_m.argmax()])
+        return _above(bulk, Pose(spot.real, spot.imag, heading_rad), others)
+
+    def _beside(
+        self, bulk: _Bulk, heading_rad: float, others: Sequence[_Drop], rng: np.random.Generator
+    ) -> _Drop | None:
+        """A drop onto the edge of another, or a push against it. None if the view has no room there."""
+        chosen = int(rng.integers(len(others)))
+        host, rest = others[chosen], [*others[:chosen], *others[chosen + 1 :]]
+        is_onto = max(bulk.half_height_m, host.bulk.half_height_m) < _FLAT_M / 2 and rng.random() < 0.7
+        ways_rad = rng.uniform(-math.pi, math.pi, _CANDIDATES[0])
+        apart_m = _reach_m(host.bulk, host.pose.theta, ways_rad) + _reach_m(
+            bulk, heading_rad, ways_rad + math.pi
+        )
+        apart_m *= rng.uniform(0.5, 0.85) if is_onto else 1.02
+        spots = complex(*host.pose[:2]) + apart_m * np.exp(1j * ways_rad)
+        gaps_m = np.where(
+            self._is_in_view(bulk, spots), np.minimum(self._gaps_m(bulk, spots, rest), 0), -np.inf
+        )
+        best = int(gaps_m.argmax())
+        if gaps_m[best] < -_GAP_M:
+            return None
+        pose = Pose(float(spots[best].real), float(spots[best].imag), heading_rad)
+        if is_onto:
+            return _above(bulk, pose, others)
+        push = (-_PUSH_M_S * math.cos(ways_rad[best]), -_PUSH_M_S * math.sin(ways_rad[best]), 0)
+        return _above(bulk, pose, rest)._replace(velocity=push)
+
+    def _hidden_spots(self, spots: Spots, half_heights_m: Floats | float) -> Spots:
+        """The places on the table behind the tops of bodies at `spots`."""
+        x, y, z = self._camera[:, 3].tolist()
+        return complex(x, y) + (spots - complex(x, y)) * (z / (z - 2 * half_heights_m))
+
+    def _is_in_view(self, bulk: _Bulk, spots: Spots) -> Bools:
+        ends = np.array([spots, self._hidden_spots(spots, bulk.half_height_m)])
+        inside_m = (ends[..., None] * self._inward.conj()).real - self._offsets_m
+        return inside_m.min(axis=(0, 2)) > bulk.radius_m
+
+    def _gaps_m(self, bulk: _Bulk, spots: Spots, others: Sequence[_Drop]) -> Floats:
+        """How much table the camera would see between a body at each spot and the nearest other, at least."""
+        if not others:
+            return np.full(len(spots), np.inf)
+        bases = np.array([complex(*other.pose[:2]) for other in others])
+        radii_m, halves_m = np.array([other.bulk[1:] for other in others]).T
+        theirs = np.array([bases, self._hidden_spots(bases, halves_m)])
+        ours = np.array([spots, self._hidden_spots(spots, bulk.half_height_m)])
+        gaps_m = abs(theirs[..., None, None] - ours) - radii_m[:, None, None]
+        return np.asarray(gaps_m.min(axis=(0, 1, 2)) - bulk.radius_m)
+
+    def _faulty(self, chosen: Sequence[int], poses: Floats) -> set[int]:
+        """Those that have toppled, left the view or are hidden."""
+        self._renderer.describe([table.TABLE, *(self._stock[index] for index in chosen)])
+        self._renderer.see(np.concatenate([np.eye(3, 4)[None], poses]), self._camera)
+        shown_px = np.bincount(self._renderer.owners().ravel(), minlength=len(chosen) + 1)[1:]
+        faulty = set()
+        for at, (index, pose) in enumerate(zip(chosen, poses, strict=True)):
+            pixels, _ = self._pinhole.project(
+                self._bulks[index].corners @ pose[:, :3].T + pose[:, 3], self._camera
+            )
+            outline_px = cv2.contourArea(cv2.convexHull(pixels.astype(np.float32)))
+            is_in_view = (
+                pixels.min() > self._first_px / 2 and (pixels < self._last_px + self._first_px / 2).all()
+            )
+            if pose[2, 2] < _LEAST_UPRIGHT or not is_in_view or shown_px[at] < LEAST_SHOWN * outline_px:
+                faulty.add(at)
+        return faulty
+
+
+def _above(bulk: _Bulk, pose: Pose, others: Sequence[_Drop]) -> _Drop:
+    """A drop from just over the table, or over whatever may lie in the way."""
+    tops_m = [
+        other.height_m + other.bulk.half_height_m
+        for other in others
+        if math.dist(pose[:2], other.pose[:2]) < bulk.radius_m + other.bulk.radius_m
+        and cv2.intersectConvexConvex(_footprint(bulk, pose), _footprint(other.bulk, other.pose))[0] > 0
+    ]
+    return _Drop(bulk, pose, max(tops_m, default=0) + bulk.half_height_m + _FALL_M)
+
+
+def _footprint(bulk: _Bulk, pose: Pose) -> Singles:
+    """In millimetres, which suit OpenCV's tolerances."""
+    frame = on_ground(pose)[:2]
+    return (1000 * (bulk.corners[: len(bulk.corners) // 2] @ frame[:, :3].T + frame[:, 3])).astype(np.float32)

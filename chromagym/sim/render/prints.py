@@ -1,0 +1,177 @@
+"""Prints: a share of ink over a solid's paint, averaged over each pixel's footprint so that it cannot alias."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import cv2
+import numpy as np
+
+from chromagym.arrays import Ints, Records, Singles
+from chromagym.jit import inlined, pixel_kernel
+from chromagym.sim.render import simd, tiles
+from chromagym.sim.render.reflection import Lights, Spot
+from chromagym.sim.render.shading import light_row
+from chromagym.sim.render.simd import Lanes
+from chromagym.sim.render.solids import CYLINDER, Solid
+from chromagym.sim.render.vectors import Vector, along, column_of, dot, load_color, minus, packet, store_color
+from chromagym.world.scene import Shape
+from chromagym.world.textures import texture
+from chromagym.world.things import IDENTITIES
+
+PRINT = np.dtype([("solid", "i4"), ("start", "f4"), ("rows", "f4"), ("columns", "f4"), ("mean", "f4")])
+Print: TypeAlias = Any
+
+
+class Atlas(NamedTuple):
+    """Summed-area tables of all the textures, less their means, which keeps the sums small."""
+
+    sums: Singles
+    """A row a texel: the sum up to its corner, its slopes across and down, and their product's factor."""
+    places: dict[str, tuple[int, int, int, float]]
+    """By texture: its first row in `sums`, its rows and columns, and its mean."""
+
+
+@functools.cache
+def atlas() -> Atlas:
+    tables, places = [], {}
+    for name in IDENTITIES:
+        shares = texture(name) / 255
+        inked = shares - shares.mean()
+        sums = cv2.integral(inked)
+        corner = sums[:-1, :-1]
+        places[name] = (sum(map(len, tables)), len(shares), shares.shape[1], float(shares.mean()))
+        terms = corner, sums[:-1, 1:] - corner, sums[1:, :-1] - corner, inked
+        tables.append(np.stack(terms, axis=-1).reshape(-1, 4))
+    return Atlas(np.concatenate(tables, dtype=np.float32), places)
+
+
+def listed(shapes: Sequence[Shape]) -> Records:
+    """A record for each shape that has a texture."""
+    rows = [(index, *atlas().places[shape.texture]) for index, shape in enumerate(shapes) if shape.texture]
+    return np.array(rows, PRINT)
+
+
+class Chart(NamedTuple):
+    """Where eight points lie in a print, in metres from its middle, and the surface's directions there."""
+
+    across_m: Lanes
+    down_m: Lanes
+    rightward: Vector
+    downward: Vector
+    normal: Vector
+
+
+@inlined
+def _on_box(solid: Solid, point: Vector) -> Chart:
+    """The top has the print's top towards +y, and the sides have it upright."""
+    x, y, z = point
+    past_x, past_y = simd.absolute(x) - solid.half[0], simd.absolute(y) - solid.half[1]
+    top = simd.where(simd.absolute(z) - solid.half[2] >= simd.maximum(past_x, past_y), 1, 0)
+    end = simd.where(past_x >= past_y, 1 - top, 0)
+    side = 1 - top - end
+    normal = (
+        simd.where(x > 0, end, 0 - end),
+        simd.where(y > 0, side, 0 - side),
+        simd.where(z > 0, top, 0 - top),
+    )
+    rightward, downward = (normal[2] - normal[1], normal[0], top * 0), (top * 0, 0 - top, top - 1)
+    return Chart(dot(point, rightward), dot(point, downward), rightward, downward, normal)
+
+
+@inlined
+def _angle(x: Lanes, y: Lanes) -> Lanes:
+    """atan2(y, x) on the unit circle, to 10⁻⁴: a series in the tangent of a quarter of it."""
+    cosine = simd.sqrt((1 + simd.absolute(x)) * 0.5)
+    tangent = y / (2 * cosine * (1 + cosine))
+    square = tangent * tangent
+    angle = tangent * (4 - square * (4 / 3 - square * (4 / 5 - square * 0.5)))
+    return simd.where(x >= 0, angle, simd.where(y >= 0, math.pi, -math.pi) - angle)
+
+
+@inlined
+def _on_cylinder(solid: Solid, point: Vector) -> Chart:
+    """The print's middle faces +x."""
+    x, y, zero = point[0] / solid.half[0], point[1] / solid.half[0], simd.splat(0)
+    return Chart(
+        _angle(x, y) * solid.half[0], 0 - point[2], (0 - y, x, zero), (zero, zero, zero - 1), (x, y, zero)
+    )
+
+
+@inlined
+def _sum_to(sums: Singles, print_: Print, across: Lanes, down: Lanes) -> Lanes:
+    """The sum over the texels above and to the left of a place. Off the print there are none."""
+    # A NaN comes out as 0, so no row outside the table is ever read.
+    across = simd.minimum(simd.maximum(across, 0), print_.columns - 1e-3)
+    down = simd.minimum(simd.maximum(down, 0), print_.rows - 1e-3)
+    column, row = simd.floor(across), simd.floor(down)
+    corner, per_column, per_row, per_both = simd.gather(sums, row * print_.columns + column + print_.start)
+    return corner + (across - column) * (per_column + (down - row) * per_both) + (down - row) * per_row
+
+
+@inlined
+def _share(solid: Solid, print_: Print, sums: Singles, nearness: Lanes, direction: Vector) -> Lanes:
+    """The mean share of ink in a rectangle as wide and as high as the pixel's footprint."""
+    depth = 1 / nearness
+    point = along(solid.origin, direction, depth)
+    if solid.kind == CYLINDER:
+        chart, per_m = _on_cylinder(solid, point), print_.columns / (math.tau * solid.half[0])
+    else:
+        chart, per_m = _on_box(solid, point), print_.columns / (2.0 * solid.half[0])
+    slide, width, height = -1 / dot(direction, chart.normal), simd.splat(0), simd.splat(0)
+    for axis in range(2):
+        step = column_of(solid.rays, axis)
+        moved = along(step, direction, dot(step, chart.normal) * slide)
+        sideways, downward = dot(moved, chart.rightward), dot(moved, chart.downward)
+        width, height = width + sideways * sideways, height + downward * downward
+    reach = depth * (per_m / 2)
+    wide = simd.minimum(simd.maximum(simd.sqrt(width) * reach, 0.5), print_.columns)
+    high = simd.minimum(simd.maximum(simd.sqrt(height) * reach, 0.5), print_.rows)
+    across, down = chart.across_m * per_m + print_.columns / 2, chart.down_m * per_m + print_.rows / 2
+    left, right = simd.maximum(across - wide, 0), simd.minimum(across + wide, print_.columns)
+    top, bottom = simd.maximum(down - high, 0), simd.minimum(down + high, print_.rows)
+    total = _sum_to(sums, print_, right, bottom) - _sum_to(sums, print_, left, bottom)
+    total -= _sum_to(sums, print_, right, top) - _sum_to(sums, print_, left, top)
+    share = simd.minimum(simd.maximum(total / ((right - left) * (bottom - top)) + print_.mean, 0), 1)
+    is_printed = (right > left) & (bottom > top)
+    if solid.kind == CYLINDER:
+        is_printed = is_printed & (simd.absolute(point[2]) < solid.half[2] * 0.999)
+    return simd.where(is_printed, share, 0)
+
+
+@pixel_kernel
+def apply(
+    solids: Records,
+    prints: Records,
+    sums: Singles,
+    ink: int,
+    sources: Singles,
+    response: Singles,
+    flicker: Singles,
+    lit: Ints,
+    shaded: Ints,
+    views: Records,
+    nearness: Singles,
+    seen: Singles,
+    spans: Singles,
+    found: Ints,
+    signal: Singles,
+) -> None:
+    """Light the ink, and mix it into the `signal` of the bare paint."""
+    lights, view = Lights(sources, response, flicker, lit, shaded), views[0]
+    for index in range(len(prints)):
+        print_ = prints[index]
+        solid = solids[print_.solid]
+        for tile in range(tiles.touched(solid, view, spans, found)):
+            top, left = found[tile, 0], found[tile, 1]
+            for row in range(top, top + tiles.SIZE):
+                shows = simd.load(seen, (row, left)) == print_.solid
+                if not simd.bits(shows):
+                    continue
+                share = _share(
+                    solid, print_, sums, simd.load(nearness, (row, left)), packet(solid.rays, row, left)
+                )
+                inked = light_row(solid, ink, 0.0, lights, view, nearness, Spot(row, left, False))
+                paint = load_color(signal, row, left)
+                store_color(signal, row, left, along(paint, minus(inked, paint), simd.where(shows, share, 0)))
