@@ -7,14 +7,14 @@ from typing import Annotated, Any, Self
 
 import pydantic
 
-from chromagym.checks import InputError, one_of, parse
+from chromagym.checks import InputError, one_of
 from chromagym.envs import quiz
 from chromagym.envs.keywords import CommonSettings, LightOptions
-from chromagym.sim.camera import WHOLE, CameraSettings
+from chromagym.sim.camera import WHOLE, CameraSettings, TableCamera
 from chromagym.sim.units import quantity
 from chromagym.vision.operators import OPERATORS, Operator
 from chromagym.world.questions import read_question
-from chromagym.world.table import CAMERA, Conditions
+from chromagym.world.table import Conditions
 from chromagym.world.things import MAX_OBJECTS, Kind
 
 MAX_OPERATORS = 12
@@ -30,13 +30,7 @@ def _difficulty(given: Any) -> Any:
 
 def _camera(given: Any) -> Any:
     """What is left out is the tabletop's default and not the robot's."""
-    if not isinstance(given, dict):
-        return given
-    defaults = CAMERA.model_dump(exclude={"width", "height"})
-    sides = {side: given[side] for side in ("width", "height") if side in given} or {"width": CAMERA.width}
-    checked, ratio = parse(CameraSettings, sides, "size"), CAMERA.width / CAMERA.height
-    width = checked.width if "width" in sides else round(checked.height * ratio)
-    return {**defaults, "width": width, "height": max(round(width / ratio), 16), **given}
+    return given.model_dump(exclude_unset=True) if isinstance(given, CameraSettings) else given
 
 
 def _operator(given: Any) -> Operator:
@@ -96,7 +90,7 @@ class TabletopSettings(CommonSettings, TabletopOptions):
     difficulty: Annotated[
         Conditions, pydantic.BeforeValidator(_difficulty, json_schema_input_type=Conditions | str)
     ] = DIFFICULTIES["paper"]
-    camera: Annotated[CameraSettings, pydantic.BeforeValidator(_camera)] = CAMERA
+    camera: Annotated[TableCamera, pydantic.BeforeValidator(_camera)] = TableCamera()
     alpha: Annotated[float, quantity(0.001, 1000)] = 1.0
     """Eq. 11: an answer earns or loses 100 α."""
     operators: Annotated[
