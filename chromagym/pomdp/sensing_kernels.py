@@ -1,0 +1,345 @@
+"""Compiled stages of the search over outcome counts. Every value is a regret, so less is better.
+
+A node has a `floor` that no policy beats, a `ceiling` that the best policy found attains, and a `guess`
+that only steers. An arm is a node's use of one operator; its edges lead to one child for each outcome.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from chromagym.arrays import Floats, Ints, Records, Singles
+from chromagym.jit import inlined, pixel_kernel
+from chromagym.pomdp.sensing_problem import Core
+
+MAX_LOOKS = 500
+GRID = 48  # Points, even in log odds, at which a pair of states is solved.
+NODES, EDGES, TABLES = range(3)
+_SWEEPS = 30
+_LIGHT = 0.002  # A state with less than this share of its side is left out of the pairs.
+
+
+class Graph(NamedTuple):
+    nodes: Records  # (N,)
+    arms: Records  # (N, K)
+    edges: Records  # (E,)
+    slots: Ints  # An open hash table of nodes; 0 is empty, since the root is nobody's child.
+    steps: Ints  # (Z,): what an outcome adds to a node's key
+    used: Ints  # How many NODES, EDGES and TABLES are taken.
+
+
+class Pairs(NamedTuple):
+    """Solutions of two-state problems, made when first needed, and room to work in."""
+
+    labels: Ints  # (S,): each state's best answer
+    ease: Singles  # (S, S): how cheaply two states are told apart; empty if there are too many states
+    index: Ints  # (S, S): a pair's table, or 0 for the table of zeros
+    tables: Singles  # (T, GRID, K): regret still to come after one look with each operator
+    odds: Floats  # (GRID,)
+    kernels: Floats  # (K, 2 GRID + 1)
+    curves: Floats  # (K + 3, 3 GRID)
+    sides: Ints  # (2, S)
+    shares: Floats  # (max(S, A),)
+    future: Floats  # (K,)
+
+
+@inlined
+def _dot(left: Floats, i: int, right: Floats, j: int) -> float:
+    total = 0.0
+    for s in range(left.shape[1]):
+        total += left[i, s] * right[j, s]
+    return total
+
+
+@pixel_kernel
+def _pair_kernels(core: Core, pairs: Pairs, s: int, t: int) -> None:
+    """Each look as a convolution on the grid. Regret is concave, so interpolation only lowers it."""
+    spacing = math.log(pairs.odds[1] / pairs.odds[0])
+    for k in range(len(core.costs)):
+        for shift in range(2 * GRID + 1):
+            pairs.kernels[k, shift] = 0
+        for z in range(core.offsets[k], core.offsets[k + 1]):
+            chance, other = core.likelihood[z, s], core.likelihood[z, t]
+            shifts = math.log(other / chance) / spacing if chance > 0 and other > 0 else float(GRID)
+            if abs(shifts) < GRID:
+                whole = math.floor(shifts)
+                part = math.expm1((shifts - whole) * spacing) / math.expm1(spacing)
+                pairs.kernels[k, GRID + whole] += core.discount * chance * (1 - part)
+                pairs.kernels[k, GRID + whole + 1] += core.discount * chance * part
+
+
+@pixel_kernel
+def _solve_pair(core: Core, pairs: Pairs, s: int, t: int, table: int) -> None:
+    """Value iteration from below, for weight 1 on state s and `odds` on state t."""
+    _pair_kernels(core, pairs, s, t)
+    odds, curves, operators = pairs.odds, pairs.curves, len(core.costs)
+    regret, stop, best = curves[operators], curves[operators + 1], curves[operators + 2]
+    for i in range(3 * GRID):
+        regret[i], stop[i] = 0.0, math.inf
+    for a in range(len(core.losses)):
+        for i in range(GRID):
+            stop[i] = min(stop[i], core.losses[a, s] + core.losses[a, t] * odds[i])
+    for _ in range(_SWEEPS):
+        for i in range(GRID):
+            best[i] = stop[i]
+        for k in range(operators):
+            moved = curves[k]
+            for i in range(GRID):
+                moved[i] = 0
+            for shift in range(2 * GRID + 1):
+                weight = pairs.kernels[k, shift]
+                if weight > 0 and shift != GRID:
+                    source = regret[shift:]
+                    for i in range(GRID):
+                        moved[i] += weight * source[i]
+            # Solving for the share that stays in place spares a sweep for each use of a useless operator.
+            repeats = 1 / max(1 - pairs.kernels[k, GRID], 1e-9)
+            cost, other = core.costs[k, s], core.costs[k, t]
+            for i in range(GRID):
+                best[i] = min(best[i], (cost + other * odds[i] + moved[i]) * repeats)
+        rising = False
+        for i in range(GRID):
+            rising |= best[i] > 1.002 * regret[GRID + i]
+            regret[GRID + i] = best[i]
+            regret[i] = best[0] * odds[i] / odds[GRID - 1] * odds[0] / odds[1]
+            regret[2 * GRID + i] = best[GRID - 1]
+        if not rising:
+            break
+    for k in range(operators):
+        for i in range(GRID):
+            future = curves[k, i] + pairs.kernels[k, GRID] * best[i]
+            pairs.tables[table, i, k] = future / (1 + odds[i]) * (1 - 1e-6)  # Never rounded up.
+
+
+@inlined
+def _take_sides(pairs: Pairs, beliefs: Floats, row: int) -> tuple[float, int, int]:
+    """List the states of the likeliest label, and the rest, each with its share of its side."""
+    shares, labels = pairs.shares, pairs.labels
+    for s in range(len(labels)):
+        shares[labels[s]] = 0
+    for s in range(len(labels)):
+        shares[labels[s]] += beliefs[row, s]
+    label = labels[0]
+    for s in range(len(labels)):
+        if shares[labels[s]] > shares[label]:
+            label = labels[s]
+    lead, leaders, rivals = shares[label], 0, 0
+    for s in range(len(labels)):
+        leads = labels[s] == label
+        shares[s] = beliefs[row, s] / (lead if leads else 1 - lead)
+        pairs.sides[0, leaders] = pairs.sides[1, rivals] = s
+        leaders += leads & (shares[s] > _LIGHT)
+        rivals += (not leads) & (shares[s] > _LIGHT)
+    return lead, leaders, rivals
+
+
+@inlined
+def _pair_floor(core: Core, pairs: Pairs, used: Ints, beliefs: Floats, row: int) -> None:
+    """Add to `future` the regret that would remain if an oracle narrowed the state down to a pair.
+
+    Any split of the belief into pairs gives a floor. This one joins the states that are hardest to tell apart.
+    """
+    lead, leaders, rivals = _take_sides(pairs, beliefs, row)
+    odds, shares, ratio = pairs.odds, pairs.shares, (1 - lead) / lead
+    if not odds[0] < ratio < odds[GRID - 1]:
+        return
+    cell = min(int(math.log(ratio / odds[0]) / math.log(odds[1] / odds[0])), GRID - 2)
+    part = (ratio - odds[cell]) / (odds[cell + 1] - odds[cell]) * (1 + odds[cell + 1]) * lead
+    for rival in range(rivals):
+        t = pairs.sides[1, rival]
+        while shares[t] > 0 and leaders > 0:
+            place, least = 0, np.float32(np.inf)
+            for leader in range(leaders):
+                ease = pairs.ease[t, pairs.sides[0, leader]]
+                if ease < least:
+                    place, least = leader, ease
+            s = pairs.sides[0, place]
+            share = min(shares[s], shares[t])
+            shares[s] -= share
+            shares[t] -= share
+            if shares[s] <= 0:
+                leaders -= 1
+                pairs.sides[0, place] = pairs.sides[0, leaders]
+            if pairs.index[t, s] == 0 and used[TABLES] < len(pairs.tables):
+                pairs.index[s, t] = pairs.index[t, s] = used[TABLES]
+                _solve_pair(core, pairs, np.int64(min(s, t)), np.int64(max(s, t)), used[TABLES])
+                used[TABLES] += 1
+            table = pairs.index[t, s]
+            near, far = (cell, cell + 1) if s < t else (GRID - 1 - cell, GRID - 2 - cell)
+            for k in range(len(pairs.future)):
+                mixed = (1 - part) * pairs.tables[table, near, k] + part * pairs.tables[table, far, k]
+                pairs.future[k] += share * mixed
+
+
+@pixel_kernel
+def add_node(core: Core, pairs: Pairs, graph: Graph, beliefs: Floats, row: int, key: int) -> None:
+    """Append the node for `beliefs[row]`, with first bounds."""
+    index = graph.used[NODES]
+    graph.used[NODES] += 1
+    node = graph.nodes[index]
+    stop, cheapest = math.inf, math.inf
+    for a in range(len(core.losses)):
+        loss = _dot(core.losses, a, beliefs, row)
+        if loss < stop:
+            stop, node["answer"] = loss, a
+    for k in range(len(core.costs)):
+        pairs.future[k] = 0
+        graph.arms[index, k]["floor"] = cost = _dot(core.costs, k, beliefs, row)
+        cheapest = min(cheapest, cost)
+    if cheapest < stop and len(pairs.ease):
+        _pair_floor(core, pairs, graph.used, beliefs, row)
+    node["key"], node["stamp"], node["action"] = key, 0, -1
+    node["stop"] = node["floor"] = node["guess"] = node["ceiling"] = stop
+    for k in range(len(core.costs)):
+        arm = graph.arms[index, k]
+        floor = arm["floor"] + pairs.future[k]
+        guess = max(floor * math.sqrt(math.sqrt(stop / (floor + 1e-300))), floor + 0.02 * (stop - floor))
+        arm["floor"], arm["guess"], arm["first"] = floor, guess if floor < stop else floor, -1
+        node["floor"], node["guess"] = min(node["floor"], floor), min(node["guess"], arm["guess"])
+
+
+@inlined
+def _slot(graph: Graph, key: int) -> int:
+    mask = len(graph.slots) - 1
+    slot = (key >> 32) & mask
+    while graph.slots[slot] and graph.nodes[graph.slots[slot]]["key"] != key:
+        slot = (slot + 1) & mask
+    return slot
+
+
+@pixel_kernel
+def rehash(graph: Graph) -> None:
+    for index in range(1, graph.used[NODES]):
+        graph.slots[_slot(graph, graph.nodes[index]["key"])] = index
+
+
+@inlined
+def _observe(core: Core, beliefs: Floats, row: int, outcome: int, chance: float) -> None:
+    """Eq. 12, from one row of `beliefs` to the next."""
+    scale = 1 / chance
+    for s in range(beliefs.shape[1]):
+        beliefs[row + 1, s] = beliefs[row, s] * core.likelihood[outcome, s] * scale
+
+
+@inlined
+def _expand(core: Core, pairs: Pairs, graph: Graph, beliefs: Floats, row: int, index: int, k: int) -> None:
+    """Give an arm its edges. Other orders of the same outcomes have often made the children already."""
+    arm = graph.arms[index, k]
+    arm["first"], arm["cost"] = graph.used[EDGES], _dot(core.costs, k, beliefs, row)
+    for z in range(core.offsets[k], core.offsets[k + 1]):
+        edge = graph.edges[graph.used[EDGES]]
+        graph.used[EDGES] += 1
+        chance = _dot(core.likelihood, z, beliefs, row)
+        edge["chance"], edge["child"] = 0.0, 0
+        if chance > 1e-200:
+            key = graph.nodes[index]["key"] + graph.steps[z]
+            slot = _slot(graph, key)
+            if graph.slots[slot] == 0:
+                graph.slots[slot] = graph.used[NODES]
+                _observe(core, beliefs, row, z, chance)
+                add_node(core, pairs, graph, beliefs, row + 1, key)
+            edge["chance"], edge["child"] = chance, graph.slots[slot]
+
+
+@inlined
+def _back_up(core: Core, graph: Graph, index: int, proving: bool) -> int:
+    """Update a node from its children. Return the arm with the least floor or guess, or -1 to answer."""
+    node = graph.nodes[index]
+    least_floor = least_guess = node["stop"]
+    by_floor = by_guess = -1
+    for k in range(len(core.costs)):
+        arm = graph.arms[index, k]
+        if arm["first"] >= 0 and arm["floor"] < node["ceiling"]:
+            floor = guess = ceiling = 0.0
+            for e in range(arm["first"], arm["first"] + core.offsets[k + 1] - core.offsets[k]):
+                chance, child = graph.edges[e]["chance"], graph.nodes[graph.edges[e]["child"]]
+                floor += chance * child["floor"]
+                guess += chance * child["guess"]
+                ceiling += chance * child["ceiling"]
+            arm["floor"] = max(arm["floor"], arm["cost"] + core.discount * floor)
+            arm["guess"] = max(arm["floor"], arm["cost"] + core.discount * guess)
+            if arm["cost"] + core.discount * ceiling < node["ceiling"]:
+                node["ceiling"], node["action"] = arm["cost"] + core.discount * ceiling, k
+        if arm["floor"] < least_floor:
+            least_floor, by_floor = arm["floor"], k
+        if arm["guess"] < least_guess:
+            least_guess, by_guess = arm["guess"], k
+    node["floor"], node["guess"] = min(least_floor, node["ceiling"]), min(least_guess, node["ceiling"])
+    return by_floor if proving else by_guess
+
+
+@pixel_kernel
+def sweep(
+    core: Core, pairs: Pairs, graph: Graph, beliefs: Floats, path: Records, counts: Ints,
+    proving: bool, threshold: float, stamp: int, max_nodes: int, max_edges: int, beta: float,
+) -> bool:  # fmt: skip
+    """Search depth first wherever chance times doubt exceeds `threshold`. Return False if out of room.
+
+    A proving sweep follows the floors and raises them; the other kind follows the guesses and builds the
+    policy. Finished nodes get `stamp`, so a sweep that ran out of room resumes where it was.
+    """
+    depth, room, operators = 0, True, len(core.costs)
+    path[0]["node"], path[0]["reach"], path[0]["arm"], path[0]["done"] = 0, 1.0, -1, 0
+    while depth >= 0:
+        here = path[depth]
+        index, k = np.int64(here["node"]), np.int64(here["arm"])
+        if k >= 0 and room and here["next"] < core.offsets[k + 1]:
+            z = here["next"]
+            here["next"] += 1
+            edge = graph.edges[graph.arms[index, k]["first"] + z - core.offsets[k]]
+            child = graph.nodes[edge["child"]]
+            # The ratio counts the other orders in which this operator could have given the same outcomes.
+            reach = (
+                here["reach"]
+                * edge["chance"]
+                * core.discount
+                * ((counts[k] + 1) / (counts[operators + z] + 1)) ** beta
+            )
+            doubt = (child["guess"] if proving else child["ceiling"]) - child["floor"]
+            if child["stamp"] != stamp and reach * doubt > threshold and depth + 1 < MAX_LOOKS:
+                _observe(core, beliefs, depth, z, edge["chance"])
+                counts[k] += 1
+                counts[operators + z] += 1
+                depth += 1
+                there = path[depth]
+                there["node"], there["reach"], there["arm"], there["done"] = edge["child"], reach, -1, 0
+            continue
+        k = _back_up(core, graph, index, proving)
+        if room and k >= 0 and not here["done"] >> k & 1:
+            if graph.arms[index, k]["first"] < 0:
+                room = graph.used[NODES] < max_nodes and graph.used[EDGES] < max_edges
+                if room:
+                    _expand(core, pairs, graph, beliefs, depth, index, k)
+                here["arm"] = -1
+            else:
+                here["arm"], here["next"] = k, core.offsets[k]
+                here["done"] |= 1 << k
+            continue
+        if room:
+            graph.nodes[index]["stamp"] = stamp
+        depth -= 1
+        if depth >= 0:
+            counts[path[depth]["arm"]] -= 1
+            counts[operators + path[depth]["next"] - 1] -= 1
+    return room
+
+
+@pixel_kernel
+def trace(offsets: Ints, graph: Graph, places: Ints, visits: Records) -> int:
+    """List the nodes that the policy reaches, parents first, with the number of paths to each."""
+    visits[0]["node"], visits[0]["paths"], total = 0, 1.0, 1
+    place = 0
+    while place < total:
+        index = visits[place]["node"]
+        k = graph.nodes[index]["action"]
+        for z in range(offsets[k], offsets[k + 1]) if k >= 0 else range(0):
+            child = graph.edges[graph.arms[index, k]["first"] + z - offsets[k]]["child"]
+            if child and not places[child]:
+                places[child], new = total, visits[total]
+                new["node"], new["parent"], new["outcome"], new["paths"] = child, place, z, 0.0
+                total += 1
+            if child:
+                visits[places[child]]["paths"] += visits[place]["paths"]
+        place += 1
+    return total
