@@ -49,7 +49,7 @@ def invariants(polygon: Any) -> tuple[Floats, float]:
     return sizes * 1.25 ** (3.0 - _ORDERS), (1 + abs(squeeze)) / (1 - abs(squeeze))
 
 
-def shape_of(image: Bytes, mask: Bools) -> str:
+def shape_of(_image: Bytes, mask: Bools) -> str:
     """The flat or thick shape, seen at any slant, that is nearest to the mask's dominant outline."""
     outline = dominant_outline(mask)
     if outline is None:
