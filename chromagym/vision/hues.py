@@ -1,5 +1,8 @@
 """The colour operator: a histogram of hues."""
 
+import functools
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -15,6 +18,11 @@ _DEGREES = np.arange(BINS) * 360 / BINS
 _BANDS = np.array([(_DEGREES - low) % 360 < high - low for low, high in map(HUES_DEG.__getitem__, PAINTS)])
 _VIVID = (0, 60, 25), (255, 255, 255)
 _MIN_VIVID, _MIN_NAMED, _RIVAL = 0.25, 0.45, 0.2
+
+
+def brightest(image: Bytes) -> Any:
+    """Print stands out in its paint's own channel, whereas blue paint is nearly black in luma."""
+    return functools.reduce(cv2.max, cv2.split(image))
 
 
 def vivid_hues(image: Bytes, mask: Bools) -> tuple[Bytes, Bytes, Singles]:

@@ -11,7 +11,8 @@ import numpy as np
 from chromagym.arrays import Bools, Bytes, Ints
 from chromagym.checks import InputError
 from chromagym.jit import pixel_kernel
-from chromagym.vision.background import FOREGROUND, TOE, Background, Box, Light, checked_picture, smoothed
+from chromagym.vision.background import Background, Box, Light, checked_picture, smoothed
+from chromagym.vision.departure import FOREGROUND, TOE
 
 _MIN_AREA, _MAX_HOLE = 0.0006, 0.004
 """Shares of the picture."""
@@ -104,7 +105,7 @@ class _Layout:
 def find_regions(image: Bytes, background: Background) -> list[Region]:
     """The parts of an RGB picture that differ from the background, largest first."""
     height, width = checked_picture(image).shape[:2]
-    departure, _ = background.survey(image)
+    departure = background.survey(image)
     small = _solid(departure, FOREGROUND, _SMALL, _MAX_HOLE * departure.size)
     whole = cv2.threshold(cv2.resize(small, (width, height)), 160, 1, cv2.THRESH_BINARY)[1]
     outlines, nesting = cv2.findContours(whole, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
@@ -128,7 +129,7 @@ def patch(image: Bytes, background: Background, region: Region) -> Patch:
     crop = image[y : y + height, x : x + width]
     down, across = layout.table.shape
     pixels = smoothed(crop, (across, down))
-    light = background.light_on(pixels, box, shape, layout.table) or _UNCHANGED
+    light = background.light_on(pixels, box, shape, layout.table)
     departure = background.departure(pixels, box, shape, light)
     near = np.empty_like(departure)
     reach = math.ceil(_MARGIN * min(max(shape), _DETAIL_SIDE))
@@ -138,9 +139,6 @@ def patch(image: Bytes, background: Background, region: Region) -> Patch:
         mask = cv2.resize(mask, (width, height))
     shift = round(right * width / across), round(lower * height / down)
     return Patch(_balanced(crop, light), mask > 127, (x, y), shift, region.foreground)
-
-
-_UNCHANGED = Light(np.zeros((1, 1, 3), np.float32), 0.15)
 
 
 def _solid(departure: Bytes, level: float, brush: Any, max_hole: float) -> Any:
@@ -156,8 +154,8 @@ def _solid(departure: Bytes, level: float, brush: Any, max_hole: float) -> Any:
 
 def _balanced(crop: Bytes, light: Light) -> Bytes:
     gains = light.gains[0, 0]
-    table = _LEVELS * np.exp(gains.max() - gains) - TOE
-    return np.asarray(cv2.LUT(crop, cv2.convertScaleAbs(table)))
+    table = _LEVELS * np.exp(gains.sum() / 3 - gains) - TOE
+    return np.asarray(cv2.LUT(crop, table.clip(0, 255).round().astype(np.uint8)))
 
 
 def _lay_out(region: Region, shape: tuple[int, ...]) -> _Layout:

@@ -2,18 +2,23 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
 import numpy as np
 
 from chromagym.arrays import Bools, Bytes, Floats
+from chromagym.vision.background import shrunk
+from chromagym.vision.hues import brightest
 from chromagym.vision.outcomes import UNKNOWN
 from chromagym.world.things import EMPTY, SHAPES
 
-_MIN_AREA = 30
+_MIN_AREA, _MAX_SIDE = 30, 200
+_SPUR = 0.15
 _MAX_ELONGATION = 2.3
-_MIN_SOLIDITY = 0.88
+_MIN_SOLIDITY, _NOTCH = 0.85, 0.07
+_MAX_PRINT = 0.1
 _MAX_DISTANCE, _RIVAL = 0.06, 1.25
 _ORDERS = np.arange(3, 9)
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
@@ -49,20 +54,58 @@ def invariants(polygon: Any) -> tuple[Floats, float]:
     return sizes * 1.25 ** (3.0 - _ORDERS), (1 + abs(squeeze)) / (1 - abs(squeeze))
 
 
-def shape_of(_image: Bytes, mask: Bools) -> str:
-    """The flat or thick shape, seen at any slant, that is nearest to the mask's dominant outline."""
+def shape_of(image: Bytes, mask: Bools) -> str:
+    """The flat or thick shape, seen at any slant, that is nearest to the mask's dominant outline.
+
+    A printed object has an identity and no shape, so it gives "empty".
+    """
+    image, mask = shrunk(image, _MAX_SIDE), shrunk(mask.view(np.uint8), _MAX_SIDE).view(np.bool_)
     outline = dominant_outline(mask)
     if outline is None:
         return EMPTY
-    hull = cv2.convexHull(outline)
-    if cv2.contourArea(outline) < _MIN_SOLIDITY * cv2.contourArea(hull):
-        return UNKNOWN
-    seen, elongation = invariants(hull)
+    if _printed_share(image, mask, cv2.boundingRect(outline)) > _MAX_PRINT:
+        return EMPTY
+    if _is_clump(outline):
+        outline = _without_spurs(mask, cv2.contourArea(outline))
+        if outline is None or _is_clump(outline):
+            return UNKNOWN
+    seen, elongation = invariants(cv2.convexHull(outline))
     distances = np.sqrt(np.square(_prototypes() - seen).sum(axis=2).min(axis=1)).tolist()
     first, second = sorted(distances)[:2]
     if elongation > _MAX_ELONGATION or first > _MAX_DISTANCE:
         return EMPTY
     return UNKNOWN if second < _RIVAL * first else SHAPES[distances.index(first)]
+
+
+def _is_clump(outline: Any) -> bool:
+    """Whether the outline is hollow, or has the two notches that two objects leave where they meet."""
+    # OpenCV refuses a hull whose indices are out of order, as they are if the outline touches itself.
+    corners = np.sort(cv2.convexHull(outline, returnPoints=False), axis=0)
+    bays = cv2.convexityDefects(outline, corners) if len(outline) > 3 else None
+    area = cv2.contourArea(outline)
+    if bays is not None and np.count_nonzero(bays[..., 3] > 256 * max(_NOTCH * math.sqrt(area), 2)) > 1:
+        return True
+    return area < _MIN_SOLIDITY * cv2.contourArea(outline[corners.ravel()])
+
+
+def _without_spurs(mask: Bools, area: float) -> Any:
+    """The outline less thin growths, such as the black of a contact shadow, if they were a small part of it."""
+    side = int(_SPUR * math.sqrt(area)) | 1
+    brush = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+    outline = dominant_outline(cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, brush) > 0)
+    return outline if outline is not None and cv2.contourArea(outline) > 0.9 * area else None
+
+
+def _printed_share(image: Bytes, mask: Bools, box: Sequence[int]) -> float:
+    """The share of the mask under marks that are much darker than what surrounds them."""
+    x, y, width, height = box
+    crop = np.s_[y : y + height, x : x + width]
+    size = min(width, 48), min(height, 48)
+    within = cv2.resize(mask[crop].view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    paint = cv2.multiply(brightest(cv2.resize(image[crop], size)), cv2.erode(within, None, borderValue=0))
+    filled = cv2.morphologyEx(paint, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
+    marks = (paint > 0) & (cv2.addWeighted(filled, 0.75, paint, -1, -4) > 0)
+    return np.count_nonzero(marks) / max(np.count_nonzero(paint), 1)
 
 
 @functools.cache

@@ -11,7 +11,8 @@ import numpy as np
 
 from chromagym.arrays import Bools, Bytes, Ints, Singles
 from chromagym.checks import InputError
-from chromagym.vision.background import checked_picture
+from chromagym.vision.background import checked_picture, shrunk
+from chromagym.vision.hues import brightest
 from chromagym.vision.outcomes import UNKNOWN, Operator
 from chromagym.world.textures import texture
 from chromagym.world.things import EMPTY, IDENTITIES
@@ -71,8 +72,8 @@ class SiftModels:
         x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
         if min(width, height) < 8:
             return support
-        grey = _shrunk(_brightest(image[y : y + height, x : x + width]))
-        within = _shrunk(mask[y : y + height, x : x + width].astype(np.uint8))
+        grey = shrunk(brightest(image[y : y + height, x : x + width]), _MAX_SIDE)
+        within = shrunk(mask[y : y + height, x : x + width].astype(np.uint8), _MAX_SIDE)
         # The exposure is set by the object, not by the table around it.
         grey = cv2.convertScaleAbs(grey, alpha=160 / max(cv2.mean(grey, within)[0], 8))
         places, descriptors = _features(grey, within)
@@ -119,18 +120,7 @@ def _printed_models() -> SiftModels:
 def _reference(picture: Any, label: str) -> Any:
     if isinstance(picture, np.ndarray) and picture.ndim == 2:
         picture = np.dstack([picture] * 3)
-    return _shrunk(_brightest(checked_picture(picture, f"The picture of {label!r}")))
-
-
-def _brightest(image: Bytes) -> Any:
-    """Print stands out in its paint's own channel, whereas blue paint is nearly black in luma."""
-    return functools.reduce(cv2.max, cv2.split(image))
-
-
-def _shrunk(grey: Any) -> Any:
-    scale = _MAX_SIDE / max(grey.shape)
-    size = math.ceil(grey.shape[1] * scale), math.ceil(grey.shape[0] * scale)
-    return cv2.resize(grey, size, interpolation=cv2.INTER_AREA) if scale < 1 else grey
+    return shrunk(brightest(checked_picture(picture, f"The picture of {label!r}")), _MAX_SIDE)
 
 
 def _features(grey: Any, mask: Any) -> tuple[Singles, Singles]:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from chromagym.arrays import Bools, Floats
+from chromagym.vision.background import shrunk
 from chromagym.vision.hues import BINS, vivid_hues
 from chromagym.vision.regions import Patch, Region
 from chromagym.vision.shapes import dominant_outline
@@ -24,8 +25,8 @@ _MIN_NOTCH, _MIN_HALF = 0.1, 0.16
 
 def split_by_color(patch: Patch) -> list[Region]:
     """One part for each connected stretch of a hue. Print, highlights and specks go to the nearest part."""
-    mask = _reduced(patch.mask.view(np.uint8)) > 0
-    hsv, vivid, counts = vivid_hues(np.asarray(cv2.blur(_reduced(patch.image), (3, 3))), mask)
+    mask = shrunk(patch.mask.view(np.uint8), _MAX_SIDE) > 0
+    hsv, vivid, counts = vivid_hues(np.asarray(cv2.blur(shrunk(patch.image, _MAX_SIDE), (3, 3))), mask)
     peaks = _peaks(counts)
     if len(peaks) < 2:
         return _regions(patch, [mask])
@@ -44,17 +45,11 @@ def split_by_color(patch: Patch) -> list[Region]:
 
 def split_by_shape(patch: Patch) -> list[Region]:
     """Cut across the necks between notches of the outline, for as long as that leaves plumper parts."""
-    mask = _reduced(patch.mask.view(np.uint8)) > 0
+    mask = shrunk(patch.mask.view(np.uint8), _MAX_SIDE) > 0
     return _regions(patch, _cut_up(mask, max(_MIN_PART * np.count_nonzero(mask), _MIN_PIXELS)))
 
 
 SPLITTERS: dict[str, Callable[[Patch], list[Region]]] = {"color": split_by_color, "shape": split_by_shape}
-
-
-def _reduced(image: Any) -> Any:
-    scale = _MAX_SIDE / max(image.shape[:2])
-    size = math.ceil(image.shape[1] * scale), math.ceil(image.shape[0] * scale)
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA) if scale < 1 else image
 
 
 def _hue_gaps(hues: Any) -> Any:
