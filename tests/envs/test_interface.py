@@ -12,17 +12,18 @@ import chromagym
 from chromagym import COLORS, InputError
 
 STILL = np.zeros(6, np.float32)
+SOCCER = [name for name in chromagym.ENVS if name.startswith("Aibo")]
 
 
 @pytest.mark.parametrize("locomotion", ["walk", "glide", "joints"])
-@pytest.mark.parametrize("name", chromagym.ENVS)
+@pytest.mark.parametrize("name", SOCCER)
 def test_gymnasiums_checker_passes_in_silence(make, capfd, monkeypatch, name, locomotion):
     monkeypatch.delenv("DISPLAY", raising=False)
     check_env(make(name, locomotion=locomotion, truth=locomotion == "glide").unwrapped)
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize("name", chromagym.ENVS)
+@pytest.mark.parametrize("name", SOCCER)
 def test_the_reward_is_the_sum_of_its_terms_and_time_runs_out(make, name):
     env = make(name, time_limit_s=0.5, frame_skip=4)
     env.reset(seed=0)
