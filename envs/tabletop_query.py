@@ -188,7 +188,7 @@ class TabletopQuery(gym.Env[Any, Any]):
                 if region is not None
             }
             info["truth"] = {
-                **self._surfaces,
+                **{name: array.copy() for name, array in self._surfaces.items()},
                 "lux": light.lux,
                 "kelvin": light.kelvin,
                 "objects": tuple(self.kinds),

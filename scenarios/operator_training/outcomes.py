@@ -1,6 +1,6 @@
 """Applying every operator and split, again and again, to regions of known content."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,11 +32,12 @@ class _Row(NamedTuple):
     parted: list[bool]
 
 
-def measure(env_args: Mapping[str, Any], lights: Sequence[Mapping[str, Any]] = (), scenes: int = 300) -> Survey:
+def measure(env_args: Mapping[str, Any], lights: Sequence[Mapping[str, Any]] = (), scenes: int = 300, tick: Callable[[], None] = lambda: None) -> Survey:
     """The survey of an env's camera, difficulty and operators, under `lights` in turn or else random ones."""
     rows: list[_Row] = []
     for scene, env in enumerate(training_scenes(env_args, lights, scenes)):
         rows += _survey_scene(env, scene, len(rows))
+        tick()
     if not rows:
         raise InputError("The operators cannot be measured: no object can be seen under that light and camera")
     scene, content, objects, parent, box, fill, surround, *by_tool = map(np.array, zip(*rows, strict=True))
