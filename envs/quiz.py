@@ -89,7 +89,9 @@ class Key:
     def objects_in(self, region: Region) -> list[int]:
         """Those with a third of their visible pixels in it, or that fill half of it."""
         x, y, width, height = region.box
-        inside_px = np.bincount(self._owners[y : y + height, x : x + width][region.mask], minlength=MAX_OBJECTS + 1)[1:]
+        inside_px = np.bincount(
+            self._owners[y : y + height, x : x + width][region.mask], minlength=MAX_OBJECTS + 1
+        )[1:]
         is_held = (3 * inside_px > self._visible_px) | (2 * inside_px > region.area)
         return [int(index) for index in is_held.nonzero()[0]]
 

@@ -62,14 +62,20 @@ class TabletopQuery(gym.Env[Any, Any]):
             slots=SLOTS,
             has_image=settings.image,
         )
-        self.observation_space, self.action_space = self.briefing.observation_space, self.briefing.action_space
+        self.observation_space, self.action_space = (
+            self.briefing.observation_space,
+            self.briefing.action_space,
+        )
         self._steps, self._is_closed = -1, False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         self._check_open()
-        settings, chosen = self.settings, parse(TabletopOptions, {} if options is None else options, "reset options")
+        settings, chosen = (
+            self.settings,
+            parse(TabletopOptions, {} if options is None else options, "reset options"),
+        )
         lighting, query = settings.light_for(chosen), chosen.query or settings.query
         objects = settings.objects if chosen.objects is None else chosen.objects
         if question := query and read_question(query):
@@ -79,13 +85,17 @@ class TabletopQuery(gym.Env[Any, Any]):
             np.random.default_rng, self.np_random.integers(2**62, size=4).tolist()
         )
         self.question = question or quiz.draw_question(objects, question_rng)
-        self.kinds = quiz.draw_objects(self.question, objects, kinds_rng) if isinstance(objects, int) else objects
+        self.kinds = (
+            quiz.draw_objects(self.question, objects, kinds_rng) if isinstance(objects, int) else objects
+        )
         self._table.reset(self.kinds, table_rng)
         self.lamps = Lamps(lighting, light_rng)
         self._steps, self._cost = 0, 0.0
         self._capture()
         self.key = quiz.Key(self._table.owners())
-        self.inspection = Inspection(self.briefing, settings.operators, self._background, self.question, self._image)
+        self.inspection = Inspection(
+            self.briefing, settings.operators, self._background, self.question, self._image
+        )
         return self._observe(), self._info()
 
     def step(self, action: Any) -> tuple[dict[str, Any], float, bool, bool, dict[str, Any]]:
@@ -146,7 +156,9 @@ class TabletopQuery(gym.Env[Any, Any]):
         rng = np.random.default_rng(0)
         self._table.reset((), rng)
         lamps = Lamps(Lighting(), rng)
-        return Background.learn([self._table.frame(lamps, look * STEP_S) for look in range(_BACKGROUND_FRAMES)])
+        return Background.learn(
+            [self._table.frame(lamps, look * STEP_S) for look in range(_BACKGROUND_FRAMES)]
+        )
 
     def _check_open(self) -> None:
         if self._is_closed:
@@ -194,6 +206,8 @@ class TabletopQuery(gym.Env[Any, Any]):
                 "objects": tuple(self.kinds),
                 "answer": self.question.true_answer(self.kinds),
                 "held": held,
-                "contents": {slot: content_of([self.kinds[index] for index in own]) for slot, own in held.items()},
+                "contents": {
+                    slot: content_of([self.kinds[index] for index in own]) for slot, own in held.items()
+                },
             }
         return info

@@ -66,7 +66,9 @@ def _objects(given: Any) -> int | tuple[Kind, ...]:
         raise InputError(f"must be {forms}, not {given!r:.60}") from None
 
 
-_COUNT: pydantic.TypeAdapter[int] = pydantic.TypeAdapter(Annotated[int, pydantic.Field(ge=0, le=MAX_OBJECTS), WHOLE])
+_COUNT: pydantic.TypeAdapter[int] = pydantic.TypeAdapter(
+    Annotated[int, pydantic.Field(ge=0, le=MAX_OBJECTS), WHOLE]
+)
 _Objects = Annotated[
     int | tuple[Kind, ...], pydantic.PlainValidator(_objects, json_schema_input_type=int | list[str])
 ]

@@ -37,7 +37,9 @@ class Survey:
         knowledge = {}
         for name, value in vars(self).items():
             is_table = isinstance(value, Mapping)
-            knowledge |= {f"{name}/{tool}": rows for tool, rows in value.items()} if is_table else {name: value}
+            knowledge |= (
+                {f"{name}/{tool}": rows for tool, rows in value.items()} if is_table else {name: value}
+            )
         return knowledge
 
     @classmethod
@@ -45,7 +47,9 @@ class Survey:
         fields = {}
         for field in dataclasses.fields(cls):
             prefix = f"{field.name}/"
-            by_tool = {key.removeprefix(prefix): rows for key, rows in knowledge.items() if key.startswith(prefix)}
+            by_tool = {
+                key.removeprefix(prefix): rows for key, rows in knowledge.items() if key.startswith(prefix)
+            }
             fields[field.name] = knowledge.get(field.name, by_tool)
         return cls(**fields)  # type: ignore[arg-type]
 

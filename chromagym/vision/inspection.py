@@ -77,7 +77,9 @@ class Inspection:
         if action.verb == "split":
             return self._split(slot, action.tool, seen), briefing.splitters[action.tool].cost(size_px)
         outcome, tool = self._operators[action.tool].apply(seen), briefing.operators[action.tool]
-        self._counts[slot, action.tool, outcome] = min(self._counts[slot, action.tool, outcome] + 1, MAX_COUNT)
+        self._counts[slot, action.tool, outcome] = min(
+            self._counts[slot, action.tool, outcome] + 1, MAX_COUNT
+        )
         return tool.outcomes[outcome], tool.cost(size_px)
 
     def observation(self) -> dict[str, NDArray[Any]]:

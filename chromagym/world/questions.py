@@ -36,13 +36,17 @@ _OPENINGS: tuple[tuple[Form, str], ...] = (
     ("shape", _FEATURE_OPENING.format("shape")),
     ("count", r"how many|count|what is the number of"),
     ("exists", r"(?:is|are) there|(?:do|can) you see|(?:is|are)(?= any)|is(?= the )"),
-    ("find", r"where (?:is|are)|which|what(?= (?:objects?|things?) )|find|locate|show(?: me)?|point (?:to|at)"),
+    (
+        "find",
+        r"where (?:is|are)|which|what(?= (?:objects?|things?) )|find|locate|show(?: me)?|point (?:to|at)",
+    ),
 )
 _POLITE = re.compile(r"^(?:(?:can|could) you (?!see))|\bplease\b")
-_PLACE = re.compile(r"\b(?:on the table(?:top)?|in (?:the|this) (?:scene|image|photo|view)|(?:do|can) you see)\b")
+_PLACE = re.compile(
+    r"\b(?:on the table(?:top)?|in (?:the|this) (?:scene|image|photo|view)|(?:do|can) you see)\b"
+)
 _FILLERS = frozenset(
-    "a an any the of some is are there here that which have colored coloured shaped "
-    "anything something object objects thing things item items one ones".split()
+    ["a", "an", "any", "the", "of", "some", "is", "are", "there", "here", "that", "which", "have", "colored", "coloured", "shaped", "anything", "something", "object", "objects", "thing", "things", "item", "items", "one", "ones"]
 )
 _SYNONYMS = {
     "round": "circle",
@@ -94,7 +98,9 @@ class Question:
         forms = [form for form in FORMS if form in present]
         if len(forms) != 1:
             raise InputError("observation['question'] is not the code of a question")
-        color, noun = (next((label for label in group if label in present), None) for group in (PAINTS, _NOUNS))
+        color, noun = (
+            next((label for label in group if label in present), None) for group in (PAINTS, _NOUNS)
+        )
         return cls(forms[0], color, noun)
 
     def __str__(self) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 
 from chromagym.agents.tabletop.survey import Survey
 from chromagym.checks import InputError
-from chromagym.vision.operators import SPLITTERS
 from chromagym.envs.tabletop_query import TabletopQuery
+from chromagym.vision.operators import SPLITTERS
 from chromagym.world.things import CONTENTS, content_of
 
 FIRST_SEED = 2**40
@@ -32,14 +32,21 @@ class _Row(NamedTuple):
     parted: list[bool]
 
 
-def measure(env_args: Mapping[str, Any], lights: Sequence[Mapping[str, Any]] = (), scenes: int = 300, tick: Callable[[], None] = lambda: None) -> Survey:
+def measure(
+    env_args: Mapping[str, Any],
+    lights: Sequence[Mapping[str, Any]] = (),
+    scenes: int = 300,
+    tick: Callable[[], None] = lambda: None,
+) -> Survey:
     """The survey of an env's camera, difficulty and operators, under `lights` in turn or else random ones."""
     rows: list[_Row] = []
     for scene, env in enumerate(training_scenes(env_args, lights, scenes)):
         rows += _survey_scene(env, scene, len(rows))
         tick()
     if not rows:
-        raise InputError("The operators cannot be measured: no object can be seen under that light and camera")
+        raise InputError(
+            "The operators cannot be measured: no object can be seen under that light and camera"
+        )
     scene, content, objects, parent, box, fill, surround, *by_tool = map(np.array, zip(*rows, strict=True))
     tools = env.briefing.operators, env.briefing.splitters, env.briefing.splitters
     return Survey(
@@ -85,7 +92,8 @@ def _survey_scene(env: TabletopQuery, scene: int, first_row: int) -> Iterator[_R
         seen = inspection.see(slot, env.look)
         tries = [split(seen) for split in SPLITTERS.values()]
         parted = [
-            len(pieces) > 1 and all(len(env.key.objects_in(piece)) < len(held) for piece in pieces) for pieces in tries
+            len(pieces) > 1 and all(len(env.key.objects_in(piece)) < len(held) for piece in pieces)
+            for pieces in tries
         ]
         board = briefing.read(inspection.observation())
         yield _Row(

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.optimize import nnls
 
-from chromagym.arrays import Floats
+from chromagym.arrays import Bytes, Floats
 from chromagym.scenarios.operator_training.outcomes import training_scenes
 from chromagym.vision import costs
 from chromagym.vision.inspection import Inspection
 from chromagym.vision.operators import OPERATORS, SPLITTERS
 from chromagym.vision.regions import Patch
-from chromagym.arrays import Bytes
 
 MAX_DEGREE = 3
 _TRIES = 3
@@ -33,9 +32,15 @@ def measure_costs(scenes: int) -> dict[str, Any]:
             for (group, name), own in times_s.items():
                 own.append(min(_time_s(inspection, slot, frame, groups[group][name]) for _ in range(_TRIES)))
     typical_px = float(np.median(sizes_px))
-    fits = {key: fit_polynomial(np.divide(sizes_px, typical_px), np.array(own)) for key, own in times_s.items()}
+    fits = {
+        key: fit_polynomial(np.divide(sizes_px, typical_px), np.array(own)) for key, own in times_s.items()
+    }
     unit_s = fits["operators", "color"].sum() / costs.PAPER_WEIGHTS["color"]
-    table: dict[str, Any] = {"format": costs.FORMAT, "typical_px": typical_px, **{group: {} for group in groups}}
+    table: dict[str, Any] = {
+        "format": costs.FORMAT,
+        "typical_px": typical_px,
+        **{group: {} for group in groups},
+    }
     for (group, name), fit in fits.items():
         is_weighed = group == "operators" and name in costs.PAPER_WEIGHTS
         weight = costs.PAPER_WEIGHTS[name] if is_weighed else fit.sum() / unit_s
@@ -55,6 +60,11 @@ def fit_polynomial(sizes: Floats, times: Floats) -> Floats:
 
     Errors are relative. No coefficient is negative, so that no size, however large, is free.
     """
-    fits = [nnls(sizes[:, None] ** np.arange(degree + 1) / times[:, None], np.ones(len(times))) for degree in range(MAX_DEGREE + 1)]
-    criteria = [2 * len(times) * np.log(residual + 1e-9) + len(fit) * np.log(len(times)) for fit, residual in fits]
+    fits = [
+        nnls(sizes[:, None] ** np.arange(degree + 1) / times[:, None], np.ones(len(times)))
+        for degree in range(MAX_DEGREE + 1)
+    ]
+    criteria = [
+        2 * len(times) * np.log(residual + 1e-9) + len(fit) * np.log(len(times)) for fit, residual in fits
+    ]
     return np.asarray(fits[int(np.argmin(criteria))][0])

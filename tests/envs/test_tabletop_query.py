@@ -51,7 +51,12 @@ def test_answers_are_marked(easy, query, marks, answer, is_right):
     for name in marks:
         assert easy.step(briefing.mark(slots[name]))[1] == 0
     _, reward, terminated, _, info = easy.step(briefing.submit(answer))
-    assert (reward, terminated, info["is_success"], info["cost"]) == (100 if is_right else -100, True, is_right, 0)
+    assert (reward, terminated, info["is_success"], info["cost"]) == (
+        100 if is_right else -100,
+        True,
+        is_right,
+        0,
+    )
 
 
 def test_looks_are_counted_and_charged_by_equation_11(make):
@@ -113,7 +118,9 @@ def test_the_light_follows_its_keywords_and_the_clock(make):
 
 
 def test_a_users_operator_is_applied_and_charged_by_its_weight(make):
-    size = Operator("size", ("small", "large"), lambda image, mask: "large" if mask.sum() > 50 else "small", weight=5)
+    size = Operator(
+        "size", ("small", "large"), lambda image, mask: "large" if mask.sum() > 50 else "small", weight=5
+    )
     env = make(ID, operators=["color", size], objects=1)
     env.reset(seed=0)
     color, own = env.step(0), env.step(1)

@@ -69,10 +69,15 @@ def test_every_question_comes_back_from_its_words_and_its_code():
 
 
 def test_shuffled_words_are_read_or_refused():
-    rng, words = random.Random(0), [*" ".join(EXAMPLES).split(), "\0", "é", "(", "\\", "'s", "\ud800", "-", "all"]
+    rng, words = (
+        random.Random(0),
+        [*" ".join(EXAMPLES).split(), "\0", "é", "(", "\\", "'s", "\ud800", "-", "all"],
+    )
     read = 0
     for _ in range(5000):
-        text = " ".join([*rng.choice(EXAMPLES).split()[: rng.randrange(5)], *rng.choices(words, k=rng.randrange(4))])
+        text = " ".join(
+            [*rng.choice(EXAMPLES).split()[: rng.randrange(5)], *rng.choices(words, k=rng.randrange(4))]
+        )
         try:
             question = read_question(text)
         except InputError:
