@@ -7,6 +7,8 @@ from chromagym.agents.gray_world import GrayWorldAgent
 from chromagym.agents.odometry import OdometryAgent
 from chromagym.agents.paper import MajorAgent, MinorAgent, PaperAgent
 from chromagym.agents.static import StaticAgent
+from chromagym.agents.tabletop.base import TabletopAgent
+from chromagym.agents.tabletop.trusting import ContinualAgent, NaiveAgent, VotingAgent
 from chromagym.world.briefing import SoccerBriefing
 
 
@@ -22,4 +24,9 @@ AGENTS: Mapping[str, Callable[[SoccerBriefing], Agent]] = {
     "gray-world": GrayWorldAgent,
     "odometry": OdometryAgent,
     "oracle": OracleAgent,
+}
+TABLETOP_AGENTS: Mapping[str, type[TabletopAgent]] = {
+    "naive": NaiveAgent,
+    "continual": ContinualAgent,
+    "voting": VotingAgent,
 }

@@ -1,0 +1,113 @@
+"""What the survey says of the operators and the scenes: observation functions, and priors by size."""
+
+import functools
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from chromagym.agents.tabletop.survey import Survey
+from chromagym.arrays import Floats, Ints
+from chromagym.checks import InputError
+from chromagym.world.board import TabletopBriefing, Tool
+from chromagym.world.things import CONTENTS, EMPTY
+
+IS_MULTIPLE = np.array([kind.is_multiple for kind in CONTENTS])
+_GROUPINGS = tuple(
+    np.unique([str(key(kind)) for kind in CONTENTS], return_inverse=True)[1]
+    for key in (
+        lambda kind: (kind.color, kind.is_multiple),
+        lambda kind: (kind.shape, kind.identity),
+        lambda kind: (kind.color, kind.is_multiple, kind.identity == EMPTY),
+        lambda kind: kind,
+    )
+)
+"""What an operator's outcome may depend on: colour, form, colour and print, or all of a region's content."""
+_SIZE_SPREAD = 0.15
+"""Regions count as alike in size within about this much of the logarithm."""
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Tables with a row for each of `CONTENTS`. Equal surveys and tools give equal keys for caches."""
+
+    survey: Survey = field(compare=False)
+    digest: bytes
+    operators: tuple[Tool, ...]
+    splitters: tuple[Tool, ...]
+
+    @classmethod
+    def fit(cls, survey: Survey, briefing: TabletopBriefing) -> "Statistics":
+        _check_tools(survey, briefing)
+        digest = hashlib.blake2b()
+        for name, rows in survey.as_knowledge().items():
+            digest.update(name.encode() + rows.tobytes())
+        return _first_equal(cls(survey, digest.digest(), briefing.operators, briefing.splitters))
+
+    @functools.cached_property
+    def likelihoods(self) -> tuple[Floats, ...]:
+        """By operator: the chance of each outcome, the paper's O."""
+        return tuple(
+            observation_function(self.survey.contents, self.survey.outcomes[tool.name], len(tool.outcomes))
+            for tool in self.operators
+        )
+
+    @functools.cached_property
+    def apart(self) -> Floats:
+        """By splitter: the chance that one try gives pieces."""
+        return np.array([self._chance(self.survey.pieces[tool.name] > 1) for tool in self.splitters])
+
+    @functools.cached_property
+    def separable(self) -> Floats:
+        """The chance that some splitter parts the objects of a region that holds several."""
+        return self._chance(np.any([self.survey.parted[tool.name] for tool in self.splitters], axis=0))
+
+    def _chance(self, happened: Any) -> Floats:
+        return observation_function(self.survey.contents, happened[:, None].astype(int), 2)[:, 1]
+
+    def frequencies(self, size_px: float | None = None, is_piece: bool = False) -> Floats:
+        """How often each content was met, among all regions or those of about this size and origin."""
+        survey = self.survey
+        overall = np.bincount(survey.contents, minlength=len(CONTENTS)) + 0.5
+        if size_px is None:
+            return np.asarray(overall / overall.sum())
+        sizes = np.log(survey.boxes[:, 2:].astype(float).prod(axis=1))
+        gaps = (sizes - np.clip(np.log(size_px), *np.quantile(sizes, [0.005, 0.995]))) / _SIZE_SPREAD
+        weights = np.exp(-(gaps**2) / 2) * ((survey.parents >= 0) == is_piece)
+        near = np.bincount(survey.contents, weights, len(CONTENTS)) + 4 * overall / overall.sum()
+        return np.asarray(near / near.sum())
+
+
+@functools.lru_cache(16)
+def _first_equal(statistics: Statistics) -> Statistics:
+    """So that a new agent finds the tables already fitted."""
+    return statistics
+
+
+def observation_function(contents: Ints, outcomes: Ints, size: int) -> Floats:
+    """P(outcome | content), from a row of looks a region.
+
+    Contents are pooled in the way that Akaike's criterion prefers, and a region counts once however often it
+    was looked at. Half a region's worth of doubt keeps every outcome possible.
+    """
+    seen = np.zeros((len(CONTENTS), size))
+    np.add.at(seen, (contents[:, None], outcomes), 1 / outcomes.shape[1])
+    doubt = 0.25 / size + 0.25 * seen.sum(axis=0) / seen.sum()
+    fits = []
+    for groups in _GROUPINGS:
+        pooled = (groups[:, None] == groups) @ seen + doubt
+        table = pooled / pooled.sum(axis=1, keepdims=True)
+        freedom = (groups.max() + 1) * (np.count_nonzero(seen.sum(axis=0)) - 1)
+        fits.append(((seen * np.log(table)).sum() - freedom, table))
+    return np.asarray(max(fits, key=lambda fit: fit[0])[1])
+
+
+def _check_tools(survey: Survey, briefing: TabletopBriefing) -> None:
+    for tools, tables in (briefing.operators, survey.outcomes), (briefing.splitters, survey.pieces):
+        for tool in tools:
+            if tool.name not in tables or (tool.outcomes and tables[tool.name].max() >= len(tool.outcomes)):
+                raise InputError(
+                    f"This agent's survey has not measured {tool.name!r} as the env has it; "
+                    "make_agent(name, env) measures an env's own operators"
+                )
