@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
+from numpy.typing import NDArray
 
 from chromagym.arrays import Bytes
 from chromagym.checks import InputError, parse
@@ -33,8 +34,8 @@ _BACKGROUND_FRAMES = 4
 class TabletopQuery(gym.Env[Any, Any]):
     """Choose operators and regions, then answer a question about the table (section 4.2).
 
-    The reward is eq. 11: each look loses its cost, and the answer earns or loses 100 α. Running out of time is
-    a wrong answer. An action that the mask rules out does nothing, and loses 1.
+    The reward is eq. 11: each look loses its cost, and the answer earns or loses 100 α. Running out of time
+    is a wrong answer. An action that the mask rules out does nothing, and loses 1.
     """
 
     metadata = {"render_modes": ["rgb_array", "human"], "render_fps": 1 / STEP_S}  # noqa: RUF012
@@ -182,7 +183,10 @@ class TabletopQuery(gym.Env[Any, Any]):
     def _capture(self) -> None:
         self._image = self._table.frame(self.lamps, self._time_s)
         if self.settings.truth:
-            self._surfaces = {"labels": self._table.labels(), "depth": self._table.depth()}
+            self._surfaces: dict[str, NDArray[Any]] = {
+                "labels": self._table.labels(),
+                "depth": self._table.depth(),
+            }
 
     def _observe(self) -> dict[str, Any]:
         observation = self.inspection.observation()

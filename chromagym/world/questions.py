@@ -45,8 +45,9 @@ _POLITE = re.compile(r"^(?:(?:can|could) you (?!see))|\bplease\b")
 _PLACE = re.compile(
     r"\b(?:on the table(?:top)?|in (?:the|this) (?:scene|image|photo|view)|(?:do|can) you see)\b"
 )
-_FILLERS = frozenset(
-    ["a", "an", "any", "the", "of", "some", "is", "are", "there", "here", "that", "which", "have", "colored", "coloured", "shaped", "anything", "something", "object", "objects", "thing", "things", "item", "items", "one", "ones"]
+_FILLER = re.compile(
+    r"an?|any|the|of|some|is|are|t?here|that|which|have|colou?red|shaped|(?:any|some)thing"
+    r"|(?:object|thing|item|one)s?"
 )
 _SYNONYMS = {
     "round": "circle",
@@ -132,8 +133,9 @@ def read_question(text: str) -> Question:
 def _about(form: Form, words: list[str], text: str) -> Question:
     if not words:
         raise _not_understood(text, "it does not say what it is about")
-    fillers = _FILLERS if form == "exists" else _FILLERS | {"all"}
-    labels = {_label(word) for word in words if word not in fillers}
+    labels = {_label(word) for word in words if not _FILLER.fullmatch(word)}
+    if form != "exists":
+        labels.discard("all")
     if strange := sorted(labels - {*PAINTS, *_NOUNS}):
         known = ", ".join((*PAINTS, *_NOUNS))
         raise _not_understood(text, f"I do not know the word {strange[0]!r}, only {known}")

@@ -47,10 +47,10 @@ def measure(
         raise InputError(
             "The operators cannot be measured: no object can be seen under that light and camera"
         )
-    scene, content, objects, parent, box, fill, surround, *by_tool = map(np.array, zip(*rows, strict=True))
+    origin, content, objects, parent, box, fill, surround, *by_tool = map(np.array, zip(*rows, strict=True))
     tools = env.briefing.operators, env.briefing.splitters, env.briefing.splitters
     return Survey(
-        scene.astype(np.int32),
+        origin.astype(np.int32),
         content.astype(np.uint8),
         objects.astype(np.uint8),
         parent.astype(np.int32),

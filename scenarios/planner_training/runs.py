@@ -1,5 +1,6 @@
 """Walks between random poses, with localisers and learners side by side. Nothing here sees the truth."""
 
+import contextlib
 import copy
 import math
 from typing import Any, NamedTuple
@@ -71,7 +72,7 @@ def trials_under_a_light(walks: int, seed: int, number: int) -> list[Trial]:
     light: dict[str, Any] = {"lux": rng.uniform(*_LUX), "kelvin": rng.uniform(*_KELVIN)}
     with gym.make(ENV_ID, **light, robots=2, frame_skip=_FRAME_SKIP) as env:
         teacher = _learn_everything(env, rng)
-    with gym.make(ENV_ID, **light, frame_skip=_FRAME_SKIP) as env:
+    with contextlib.closing(gym.make(ENV_ID, **light, frame_skip=_FRAME_SKIP)) as env:
         return [trial for _ in range(walks) for trial in _walk(env, teacher, rng)]
 
 
