@@ -73,6 +73,11 @@ class Model:
         stays = [(table.diagonal() > 0) & (np.diff(table.indptr) == 1) for table in self.transitions]
         return np.asarray((np.array(stays) & (self.rewards == 0)).all(axis=0))
 
+    def check_observation(self, observation: object) -> None:
+        count = len(self.observation_names)
+        if not isinstance(observation, int | np.integer) or not 0 <= int(observation) < count:
+            raise InputError(f"An observation is an index from 0 to {count - 1}, not {observation!r:.60}")
+
 
 def stacked(tables: Sequence[Table]) -> Table:
     """One table whose row `action * states + state` is that state's row for that action."""

@@ -1,0 +1,136 @@
+"""The general solver: set up the search, run trials until the gap or the deadline, and take out the policy."""
+
+import os
+import time
+
+import numpy as np
+
+from chromagym.arrays import Floats, Ints
+from chromagym.pomdp import search, tree
+from chromagym.pomdp.first_bounds import first_bounds
+from chromagym.pomdp.model import Model, Table, stacked
+from chromagym.pomdp.rules import distinct, row_entries
+from chromagym.pomdp.sectors import Sectors, find_sectors
+from chromagym.pomdp.solution import Solution
+from chromagym.pomdp.tree import NONE, SAME_BELIEF, Problem, Tree
+from chromagym.pomdp.vectors import VectorPolicy
+
+MEMORY_BYTES = 2 * 10**9  # For the search, which stops when it is full. Only what it uses is touched.
+_MOST_DEPTH = 2_000
+_SET_UP_SHARE = 0.25  # Of the time, for each of the sectors and the first bounds.
+
+
+def solve_point_based(model: Model, gap: float, timeout_s: float) -> Solution:
+    deadline = time.monotonic() + timeout_s
+    transitions, observations = stacked(model.transitions), stacked(model.observations)
+    set_up_s = _SET_UP_SHARE * timeout_s
+    sectors = find_sectors(model.start, transitions, observations, time.monotonic() + set_up_s)
+    actions, floors, ceilings = first_bounds(model, transitions, observations, gap / 10, time.monotonic() + set_up_s)
+    problem = _problem(model, transitions, sectors, ceilings)
+    memory = _plant(model, problem, sectors, actions, floors)
+    # Each backup may err by rounding, and by taking two nearly equal beliefs for one.
+    size = max(np.abs(floors).max(), np.abs(ceilings).max())
+    margin = float(2 * SAME_BELIEF * size / max(1 - model.discount, 1 / _MOST_DEPTH))
+    _search(problem, sectors, memory, max(gap - 2 * margin, margin), deadline)
+    root = memory.nodes[0]
+    policy = _policy(model, sectors, memory)
+    return Solution(float(root["lower"]) - margin, float(root["upper"]) + margin, policy)
+
+
+def _search(problem: Problem, sectors: Sectors, memory: Tree, gap: float, deadline: float) -> None:
+    root, used = memory.nodes[0], memory.used[0]
+    fan = int(np.diff(sectors.edge_starts[:: len(problem.rewards)]).max())
+    began, work_per_s = time.monotonic(), 1e9
+    share = float(os.environ.get("SHARE", 0.5)); mode = int(os.environ.get("MODE", 0)); n=0
+    shares = eval(os.environ.get("SHARES", "[share]"))
+    while (left := root["upper"] - root["lower"]) > gap and (now := time.monotonic()) < deadline:
+        depth = min(
+            _MOST_DEPTH,
+            (len(memory.nodes) - used["nodes"]) // fan,
+            (len(memory.links) - used["links"]) // fan,
+            (len(memory.rows) - used["rows"]) // (2 * len(memory.belief)),
+            len(memory.points) - used["points"],
+            len(memory.vectors) - used["vectors"],
+        )
+        if depth < 1:
+            break
+        if now - began > 0.01:
+            work_per_s = used["work"] / (now - began)
+        most_work = used["work"] + int(work_per_s * min(deadline - now, 60))
+        search.trial(problem, sectors, memory, max(shares[n%len(shares)] * left, 0.95 * gap), depth, most_work, mode); n+=1
+        if os.environ.get("CPU") and time.thread_time() > float(os.environ["CPU"]): break
+    if os.environ.get("CPU"): print("   ", n, used, len(sectors.state_starts)-1, round(time.monotonic()-began,2), end=" ")
+
+
+def _problem(model: Model, transitions: Table, sectors: Sectors, ceilings: Floats) -> Problem:
+    ceilings = np.ascontiguousarray(ceilings[:, sectors.states])
+    return Problem(
+        model.discount,
+        transitions.indptr.astype(np.uint32),
+        transitions.indices.astype(np.uint32),
+        transitions.data,
+        np.ascontiguousarray(model.rewards[:, sectors.states]),
+        ceilings,
+        ceilings.max(axis=0),
+        np.random.default_rng(0).random(len(sectors.states)),
+    )
+
+
+def _plant(model: Model, problem: Problem, sectors: Sectors, actions: Ints, floors: Floats) -> Tree:
+    """A tree that holds the start belief, and in each sector a vector for each action that is repeated."""
+    widths = np.diff(sectors.state_starts)
+    count, blind = len(widths) * len(actions), floors[:, sectors.states]
+    points = MEMORY_BYTES // 8 // (tree.POINT.itemsize + len(model.rewards) * tree.CHOICE.itemsize)
+    memory = Tree(
+        used=np.zeros(1, tree.USED),
+        nodes=np.empty(MEMORY_BYTES // 4 // tree.NODE.itemsize, tree.NODE),
+        points=np.empty(points, tree.POINT),
+        choices=np.empty((points, len(model.rewards)), tree.CHOICE),
+        vectors=np.empty(count + MEMORY_BYTES // 16 // tree.VECTOR.itemsize, tree.VECTOR),
+        rows=np.empty(blind.size + widths[0] + MEMORY_BYTES // 2 // 8),
+        links=np.empty(MEMORY_BYTES // 16 // 4, np.int32),
+        newest_point=np.full(len(widths), NONE, np.int32),
+        newest_vector=np.arange(len(actions) - 1, count, len(actions), dtype=np.int32),
+        buckets=np.full(1 << 18, NONE, np.int32),
+        path=np.empty(_MOST_DEPTH, np.int64),
+        belief=np.empty(widths.max()),
+        spread=np.zeros(len(model.start)),
+    )
+    memory.rows[: blind.size] = blind.ravel()
+    vectors, numbers = memory.vectors[:count], np.arange(count)
+    vectors["sector"], ranks = np.divmod(numbers, len(actions))
+    vectors["action"], vectors["links"] = actions[ranks], NONE
+    vectors["row"] = ranks * blind.shape[1] + sectors.state_starts[vectors["sector"]]
+    vectors["older"] = np.where(ranks > 0, numbers - 1, NONE)
+    vectors["newer"] = np.where(ranks < len(actions) - 1, numbers + 1, NONE)
+    memory.used["nodes"], memory.used["vectors"], memory.used["rows"] = 1, count, blind.size
+    start = model.start[sectors.states[: widths[0]]]
+    lowers, uppers = blind[:, : widths[0]] @ start, problem.ceilings[:, : widths[0]] @ start
+    memory.nodes[0] = (uppers.max(), lowers.max(), 1.0, 0, lowers.argmax(), 0, 0, NONE)
+    search.visit(problem, memory, 0, 0, 0, start)
+    return memory
+
+
+def _policy(model: Model, sectors: Sectors, memory: Tree) -> VectorPolicy:
+    """The start's vector and all that its plan leads to: with these, acting greedily earns the bound."""
+    vectors = memory.vectors[: memory.used["vectors"][0]]
+    is_kept = vectors["links"] == NONE
+    reached = memory.nodes["vector"][:1].astype(np.int64)
+    while (reached := reached[~is_kept[reached]]).size:
+        is_kept[reached] = True
+        found = vectors[reached]
+        pairs = found["sector"].astype(np.int64) * len(model.rewards) + found["action"]
+        owners, edges = row_entries(sectors.edge_starts, pairs)
+        reached = distinct(memory.links[(found["links"] - sectors.edge_starts[pairs])[owners] + edges])
+    kept = vectors[is_kept]
+    kept = kept[np.argsort(kept["sector"], kind="stable")]
+    widths = np.diff(sectors.state_starts)[kept["sector"]]
+    rows = [memory.rows[row : row + width] for row, width in zip(kept["row"].tolist(), widths.tolist(), strict=True)]
+    return VectorPolicy(
+        model,
+        sectors.state_starts,
+        sectors.states.astype(np.int64),
+        np.searchsorted(kept["sector"], np.arange(len(sectors.state_starts))),
+        kept["action"].astype(np.int64),
+        np.concatenate(rows),
+    )

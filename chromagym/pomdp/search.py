@@ -1,0 +1,330 @@
+"""Heuristic search value iteration (Smith and Simmons 2005), compiled.
+
+A trial walks from the start belief to where the bounds are furthest apart, then tightens them on its way back.
+An old upper bound is still true, so only the action that looks best has its children brought up to date.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from chromagym.arrays import Floats, Ints, Records
+from chromagym.jit import inlined, pixel_kernel
+from chromagym.pomdp.sectors import Sectors
+from chromagym.pomdp.tree import NONE, SAME_BELIEF, Problem, Tree
+
+Record: TypeAlias = Any
+_STRIDE = 32  # States compared at once, before asking whether a point is already of no use.
+_TINY = 1e-12
+
+
+@inlined
+def _dot(first: Floats, second: Floats) -> float:
+    total = 0.0
+    for index in range(len(first)):
+        total += first[index] * second[index]
+    return total
+
+
+@inlined
+def _unlist(items: Records, newest: Ints, index: int) -> None:
+    item = items[index]
+    if item["older"] != NONE:
+        items[item["older"]]["newer"] = item["newer"]
+    if item["newer"] != NONE:
+        items[item["newer"]]["older"] = item["older"]
+    else:
+        newest[item["sector"]] = item["older"]
+
+
+@inlined
+def _list(items: Records, newest: Ints, index: int) -> None:
+    item = items[index]
+    item["older"], item["newer"] = newest[item["sector"]], NONE
+    if item["older"] != NONE:
+        items[item["older"]]["newer"] = index
+    newest[item["sector"]] = index
+
+
+@inlined
+def _tooth(belief: Floats, other: Floats, gain: float, best: float) -> float:
+    """The sawtooth bound's gain at `belief` from a point at `other`, or `best` if that is more."""
+    for first in range(0, len(belief), _STRIDE):
+        here, there, misses = belief[first : first + _STRIDE], other[first:], 0
+        for index in range(len(here)):
+            misses += gain * here[index] < best * there[index]
+        if misses:
+            return best
+    share = 1.0
+    for index in range(len(belief)):
+        if belief[index] < share * other[index]:
+            share = belief[index] / other[index]
+    return max(best, share * gain)
+
+
+@pixel_kernel
+def _evaluate(p: Problem, t: Tree, node: Record, sector: int, column: int, belief: Floats) -> None:
+    """Tighten a node's bounds with the vectors and points that it has not seen."""
+    used, looked = t.used[0], 2
+    index = t.newest_vector[sector]
+    while index >= node["vectors_seen"]:
+        value = _dot(belief, t.rows[t.vectors[index]["row"] :])
+        if value > node["lower"]:
+            node["lower"], node["vector"] = value, index
+        index, looked = t.vectors[index]["older"], looked + 1
+    index = t.newest_point[sector]
+    if node["chance"] > 0 and index != NONE and t.points[index]["stamp"] >= node["points_seen"]:
+        plane = _dot(belief, p.corners[column:])
+        best = known = max(plane - node["upper"], 0.0) + _TINY
+        while index != NONE and t.points[index]["stamp"] >= node["points_seen"]:
+            point = t.points[index]
+            if point["gain"] > best and point["gain"] * belief[point["pivot"]] > best * point["peak"]:
+                best = _tooth(belief, t.rows[point["row"] :], point["gain"], best)
+            index, looked = point["older"], looked + 1
+        if best > known:
+            node["upper"] = plane - best
+            if node["point"] != NONE and t.points[node["point"]]["stamp"] != NONE:
+                _unlist(t.points, t.newest_point, node["point"])
+                t.points[node["point"]]["stamp"] = NONE
+    node["vectors_seen"], node["points_seen"] = used["vectors"], used["stamps"]
+    used["work"] += looked * (len(belief) + 50)
+
+
+@pixel_kernel
+def _spread(p: Problem, s: Sectors, t: Tree, point: Record, action: int) -> None:
+    """Put the next state's distribution in `t.spread`."""
+    states = s.states[s.state_starts[point["sector"]] : s.state_starts[point["sector"] + 1]]
+    belief, starts = t.rows[point["row"] :], p.move_starts[action * len(t.spread) :]
+    for place in range(len(states)):
+        if belief[place] > 0:
+            begin, end = starts[states[place]], starts[states[place] + 1]
+            for move in range(begin, end):
+                t.spread[p.move_targets[move]] += belief[place] * p.move_chances[move]
+            t.used[0]["work"] += 8 * np.int64(end - begin)
+
+
+@inlined
+def _clear(s: Sectors, t: Tree, first_edge: int, end_edge: int) -> None:
+    for state in s.entry_states[s.entry_starts[first_edge] : s.entry_starts[end_edge]]:
+        t.spread[state] = 0.0
+
+
+@pixel_kernel
+def _condition(s: Sectors, t: Tree, edge: int, belief: Floats) -> float:
+    """Bayes' rule on `t.spread`; returns the edge's chance. If that is 0, the belief ignores the past."""
+    begin, end = s.entry_starts[edge], s.entry_starts[edge + 1]
+    places, states, chances = s.entry_places[begin:end], s.entry_states[begin:end], s.entry_chances[begin:end]
+    for place in range(len(belief)):
+        belief[place] = 0.0
+    chance = 0.0
+    for entry in range(len(places)):
+        belief[places[entry]] = weight = t.spread[states[entry]] * chances[entry]
+        chance += weight
+    if chance < 1e-200:
+        for entry in range(len(places)):
+            belief[places[entry]] = chances[entry]
+        return 0.0
+    for place in range(len(belief)):
+        belief[place] *= 1 / chance
+    return chance
+
+
+@pixel_kernel
+def _find(p: Problem, t: Tree, sector: int, column: int, belief: Floats) -> tuple[int, int]:
+    """The point at this belief or NONE, and its bucket."""
+    bucket = np.int64(_dot(belief, p.salt[column:]) * 2.0**32) & (len(t.buckets) - 1)
+    index = np.int64(t.buckets[bucket])
+    while index != NONE:
+        if t.points[index]["sector"] == sector:
+            other, distance = t.rows[t.points[index]["row"] :], 0.0
+            for place in range(len(belief)):
+                distance += abs(belief[place] - other[place])
+            if distance <= SAME_BELIEF:
+                break
+        index = t.points[index]["collision"]
+    return index, bucket  # type: ignore[return-value]
+
+
+@pixel_kernel
+def visit(p: Problem, t: Tree, index: int, sector: int, column: int, belief: Floats) -> None:
+    """Give a node its point, or merge it with the node that has this belief already."""
+    used, (known, bucket) = t.used[0], _find(p, t, sector, column, belief)
+    if known != NONE:
+        t.nodes[index]["same"] = t.points[known]["node"]
+        return
+    point, row, pivot = t.points[used["points"]], t.rows[used["rows"] :], 0
+    for place in range(len(belief)):
+        row[place] = belief[place]
+        if belief[place] > belief[pivot]:
+            pivot = place
+    point["row"], point["sector"], point["node"] = used["rows"], sector, index
+    point["peak"], point["pivot"], point["stamp"], point["vector"] = belief[pivot], pivot, NONE, NONE
+    point["collision"] = t.buckets[bucket]
+    for action in range(len(p.rewards)):
+        choice = t.choices[used["points"], action]
+        choice["reward"] = _dot(belief, p.rewards[action][column:])
+        choice["upper"] = _dot(belief, p.ceilings[action][column:])
+        choice["lower"], choice["children"] = -np.inf, NONE
+    t.buckets[bucket] = t.nodes[index]["point"] = used["points"]
+    used["points"] += 1
+    used["rows"] += len(belief)
+    used["work"] += 2 * len(p.rewards) * len(belief)
+
+
+@pixel_kernel
+def _refresh(p: Problem, s: Sectors, t: Tree, index: int, action: int) -> None:
+    """Bring an action's children at a point up to date, and its bounds with them."""
+    point, choice, used = t.points[index], t.choices[index, action], t.used[0]
+    pair = point["sector"] * len(p.rewards) + action
+    first, end = s.edge_starts[pair], s.edge_starts[pair + 1]
+    is_new, is_spread, upper, lower = choice["children"] == NONE, False, 0.0, 0.0
+    if is_new:
+        choice["children"] = used["nodes"]
+        used["nodes"] += end - first
+    for edge in range(first, end):
+        number, sector = choice["children"] + edge - first, s.edge_targets[edge]
+        child, column = t.nodes[number], s.state_starts[sector]
+        belief = t.belief[: s.state_starts[sector + 1] - column]
+        if is_new:
+            child["same"], child["point"], child["points_seen"], child["vectors_seen"] = number, NONE, 0, 0
+            child["lower"] = child["upper"] = -np.inf
+        node, newest = t.nodes[child["same"]], t.newest_point[sector]
+        if node["point"] != NONE:
+            _evaluate(p, t, node, sector, column, t.rows[t.points[node["point"]]["row"] :][: len(belief)])
+        elif t.newest_vector[sector] >= node["vectors_seen"] or (
+            newest != NONE and t.points[newest]["stamp"] >= node["points_seen"]
+        ):
+            if not is_spread:
+                _spread(p, s, t, point, action)
+                is_spread = True
+            child["chance"] = _condition(s, t, edge, belief)
+            if is_new:
+                for then in range(len(p.rewards)):
+                    child["upper"] = max(child["upper"], _dot(belief, p.ceilings[then][column:]))
+                used["work"] += len(p.rewards) * len(belief)
+            known = _find(p, t, sector, column, belief)[0]
+            if known != NONE:
+                child["same"] = t.points[known]["node"]
+                node = t.nodes[child["same"]]
+            _evaluate(p, t, node, sector, column, belief)
+        upper += child["chance"] * node["upper"]
+        lower += child["chance"] * node["lower"]
+    if is_spread:
+        _clear(s, t, first, end)
+    choice["upper"] = min(choice["upper"], choice["reward"] + p.discount * upper)
+    choice["lower"] = choice["reward"] + p.discount * lower
+
+
+@pixel_kernel
+def _most_hopeful(p: Problem, s: Sectors, t: Tree, index: int) -> int:
+    """The action with the highest upper bound at a point, freshly evaluated."""
+    choices, fresh = t.choices[index], NONE
+    while True:
+        best = max(fresh, 0)
+        for action in range(len(choices)):
+            if choices[action]["upper"] > choices[best]["upper"]:
+                best = action
+        if best == fresh:
+            return best
+        _refresh(p, s, t, index, best)
+        if fresh == NONE or choices[best]["upper"] > choices[fresh]["upper"]:
+            fresh = best
+
+
+@pixel_kernel
+def _add_vector(p: Problem, s: Sectors, t: Tree, index: int, action: int) -> None:
+    """The value of taking the action and then following each child's vector."""
+    point, used = t.points[index], t.used[0]
+    sector, vector = point["sector"], t.vectors[used["vectors"]]
+    vector["row"], vector["links"] = used["rows"], used["links"]
+    vector["sector"], vector["action"] = sector, action
+    pair = sector * len(p.rewards) + action
+    first, end = s.edge_starts[pair], s.edge_starts[pair + 1]
+    for edge in range(first, end):
+        then = t.nodes[t.nodes[t.choices[index, action]["children"] + edge - first]["same"]]["vector"]
+        t.links[used["links"] + edge - first], values = then, t.rows[t.vectors[then]["row"] :]
+        for entry in range(np.uint64(s.entry_starts[edge]), np.uint64(s.entry_starts[edge + 1])):
+            t.spread[s.entry_states[entry]] += s.entry_chances[entry] * values[s.entry_places[entry]]
+    column, starts = s.state_starts[sector], p.move_starts[action * len(t.spread) :]
+    states = s.states[column : s.state_starts[sector + 1]]
+    values, rewards = t.rows[used["rows"] :], p.rewards[action][column:]
+    for place in range(len(states)):
+        total = 0.0
+        for move in range(starts[states[place]], starts[states[place] + 1]):
+            total += p.move_chances[move] * t.spread[p.move_targets[move]]
+        values[place] = rewards[place] + p.discount * total
+    _clear(s, t, first, end)
+    if point["vector"] != NONE:
+        _unlist(t.vectors, t.newest_vector, point["vector"])
+    _list(t.vectors, t.newest_vector, used["vectors"])
+    point["vector"] = used["vectors"]
+    used["vectors"] += 1
+    used["rows"] += len(states)
+    used["links"] += end - first
+
+
+@pixel_kernel
+def _back_up(p: Problem, s: Sectors, t: Tree, index: int, mode: int) -> None:
+    point, choices = t.points[index], t.choices[index]
+    node, column = t.nodes[point["node"]], s.state_starts[point["sector"]]
+    belief = t.rows[point["row"] :][: s.state_starts[point["sector"] + 1] - column]
+    best = hopeful = _most_hopeful(p, s, t, index)
+    _evaluate(p, t, node, point["sector"], column, belief)
+    for action in range(len(choices)):
+        if action != hopeful and choices[action]["upper"] > max(choices[best]["lower"], node["lower"]):
+          if mode == 0 or action == t.vectors[node["vector"]]["action"]:
+            _refresh(p, s, t, index, action)
+            if choices[action]["lower"] > choices[best]["lower"]:
+                best = action
+    if choices[best]["lower"] > node["lower"] + _TINY:
+        _add_vector(p, s, t, index, best)
+    if choices[hopeful]["upper"] < node["upper"] - _TINY:
+        node["upper"] = choices[hopeful]["upper"]
+        if point["stamp"] != NONE:
+            _unlist(t.points, t.newest_point, index)
+        _list(t.points, t.newest_point, index)
+        point["gain"], point["stamp"] = _dot(belief, p.corners[column:]) - node["upper"], t.used[0]["stamps"]
+        t.used[0]["stamps"] += 1
+    _evaluate(p, t, node, point["sector"], column, belief)
+    if point["vector"] != NONE and point["vector"] != node["vector"]:
+        _unlist(t.vectors, t.newest_vector, point["vector"])
+        point["vector"] = NONE
+
+
+@pixel_kernel
+def _step(p: Problem, s: Sectors, t: Tree, index: int, allowed_gap: float) -> int:
+    """The child point whose gap most exceeds what is allowed, weighted by its chance; NONE if none does."""
+    action = _most_hopeful(p, s, t, index)
+    pair, children = t.points[index]["sector"] * len(p.rewards) + action, t.choices[index, action]["children"]
+    first, end = s.edge_starts[pair], s.edge_starts[pair + 1]
+    chosen, most = NONE, 0.0
+    for offset in range(end - first):
+        node = t.nodes[t.nodes[children + offset]["same"]]
+        excess = t.nodes[children + offset]["chance"] * (node["upper"] - node["lower"] - allowed_gap)
+        if excess > most:
+            chosen, most = offset, excess
+    if chosen == NONE:
+        return NONE
+    child, sector = t.nodes[children + chosen], s.edge_targets[first + chosen]
+    if t.nodes[child["same"]]["point"] == NONE:
+        belief = t.belief[: s.state_starts[sector + 1] - s.state_starts[sector]]
+        _spread(p, s, t, t.points[index], action)
+        _condition(s, t, first + chosen, belief)
+        _clear(s, t, first, end)
+        visit(p, t, children + chosen, sector, s.state_starts[sector], belief)
+    return t.nodes[child["same"]]["point"]  # type: ignore[no-any-return]
+
+
+@pixel_kernel
+def trial(p: Problem, s: Sectors, t: Tree, allowed_gap: float, most_depth: int, most_work: int, mode: int) -> int:
+    """Walk down and back up, and return the depth. Past `most_work` in all, it stops where it is."""
+    used, depth, index = t.used[0], 0, np.int64(0)
+    turn = (used["work"] + 2 * most_work) // 3
+    while index != NONE and depth < most_depth and (depth == 0 or used["work"] < turn):
+        t.path[depth], depth = index, depth + 1
+        allowed_gap /= max(p.discount, _TINY)
+        index = _step(p, s, t, index, allowed_gap)  # type: ignore[arg-type, assignment]
+    for level in range(depth - 1, -1, -1):
+        if level == 0 or used["work"] < most_work:
+            _back_up(p, s, t, t.path[level], mode)
+    return depth
