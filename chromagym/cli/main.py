@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from chromagym.cli import fit_operators, fit_planner, paper, regress, report, run, schema, sweep
+from chromagym.cli import fit_operators, fit_planner, paper, regress, report, run, schema, solve, sweep
 from chromagym.cli import list as list_command
 from chromagym.cli.errors import without_traceback
 
@@ -24,6 +24,7 @@ app.command("regress")(without_traceback(regress.regress))
 app.command("report")(without_traceback(report.report))
 app.command("run")(without_traceback(run.run))
 app.command("schema")(without_traceback(schema.schema))
+app.command("solve")(without_traceback(solve.solve))
 app.command("sweep")(without_traceback(sweep.sweep))
 
 

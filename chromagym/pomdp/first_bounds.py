@@ -28,7 +28,7 @@ def first_bounds(
         floors = np.repeat(rewards.min(axis=1, keepdims=True) / (1 - discount), rewards.shape[1], axis=1)
         values = np.full(rewards.shape[1], rewards.max() / (1 - discount))
     else:
-        actions, floors, values = _undiscounted(model, transitions, deadline)
+        actions, floors, values = _undiscounted(model, transitions, max(deadline, time.monotonic() + 1))
     values[model.terminal_states()] = floors[:, model.terminal_states()] = 0
 
     def settle(sweep: Callable[[], float], share: float) -> None:
@@ -52,7 +52,9 @@ def _undiscounted(model: Model, transitions: Table, deadline: float) -> tuple[In
 
     def expected(values: Floats | Bools) -> Floats:
         if time.monotonic() > deadline:
-            raise InputError("Found no finite bounds in time at discount 1: allow more time, or discount less")
+            raise InputError(
+                "Found no finite bounds in time at discount 1: allow more time, or discount less"
+            )
         return np.asarray(transitions @ values).reshape(rewards.shape)
 
     def lasting(is_allowed: Bools) -> Bools:
@@ -104,7 +106,13 @@ def _repeated(
 
 @pixel_kernel
 def _raise_floors(
-    starts: Ints, targets: Ints, chances: Floats, rewards: Floats, discount: float, actions: Ints, floors: Floats
+    starts: Ints,
+    targets: Ints,
+    chances: Floats,
+    rewards: Floats,
+    discount: float,
+    actions: Ints,
+    floors: Floats,
 ) -> float:
     states, change = rewards.shape[1], 0.0
     for index in range(len(actions)):
@@ -126,7 +134,9 @@ def _lower_values(
     for state in range(states):
         best = -np.inf
         for action in range(actions):
-            total, rest = _repeated(starts, targets, chances, action * states + state, state, discount, values)
+            total, rest = _repeated(
+                starts, targets, chances, action * states + state, state, discount, values
+            )
             if rest > 0:
                 best = max(best, (rewards[action, state] + total) / rest)
         if best > -np.inf:

@@ -1,6 +1,7 @@
 """The general solver: set up the search, run trials until the gap or the deadline, and take out the policy."""
 
-import os
+import functools
+import itertools
 import time
 
 import numpy as np
@@ -17,15 +18,36 @@ from chromagym.pomdp.vectors import VectorPolicy
 
 MEMORY_BYTES = 2 * 10**9  # For the search, which stops when it is full. Only what it uses is touched.
 _MOST_DEPTH = 2_000
+# A trial ends where the discounted gap is this share of the start's. Short trials are best for the upper
+# bound, and long ones for the lower.
+_GAP_SHARES = (0.95, 0.9, 0.8, 0.3)
 _SET_UP_SHARE = 0.25  # Of the time, for each of the sectors and the first bounds.
 
 
 def solve_point_based(model: Model, gap: float, timeout_s: float) -> Solution:
+    _compile()
+    return _solve(model, gap, timeout_s)
+
+
+@functools.cache
+def _compile() -> None:
+    """Run every kernel once, so that compiling them takes nothing from a timeout."""
+    stay = [np.eye(2)] * 2
+    _solve(
+        Model.build(discount=0.5, transitions=stay, observations=[np.ones((2, 1))] * 2, rewards=np.eye(2)),
+        0.1,
+        600,
+    )
+
+
+def _solve(model: Model, gap: float, timeout_s: float) -> Solution:
     deadline = time.monotonic() + timeout_s
     transitions, observations = stacked(model.transitions), stacked(model.observations)
     set_up_s = _SET_UP_SHARE * timeout_s
     sectors = find_sectors(model.start, transitions, observations, time.monotonic() + set_up_s)
-    actions, floors, ceilings = first_bounds(model, transitions, observations, gap / 10, time.monotonic() + set_up_s)
+    actions, floors, ceilings = first_bounds(
+        model, transitions, observations, gap / 10, time.monotonic() + set_up_s
+    )
     problem = _problem(model, transitions, sectors, ceilings)
     memory = _plant(model, problem, sectors, actions, floors)
     # Each backup may err by rounding, and by taking two nearly equal beliefs for one.
@@ -41,8 +63,8 @@ def _search(problem: Problem, sectors: Sectors, memory: Tree, gap: float, deadli
     root, used = memory.nodes[0], memory.used[0]
     fan = int(np.diff(sectors.edge_starts[:: len(problem.rewards)]).max())
     began, work_per_s = time.monotonic(), 1e9
-    share = float(os.environ.get("SHARE", 0.5)); mode = int(os.environ.get("MODE", 0)); n=0
-    shares = eval(os.environ.get("SHARES", "[share]"))
+    shares = itertools.cycle(_GAP_SHARES)
+    corners_due = 0
     while (left := root["upper"] - root["lower"]) > gap and (now := time.monotonic()) < deadline:
         depth = min(
             _MOST_DEPTH,
@@ -57,9 +79,12 @@ def _search(problem: Problem, sectors: Sectors, memory: Tree, gap: float, deadli
         if now - began > 0.01:
             work_per_s = used["work"] / (now - began)
         most_work = used["work"] + int(work_per_s * min(deadline - now, 60))
-        search.trial(problem, sectors, memory, max(shares[n%len(shares)] * left, 0.95 * gap), depth, most_work, mode); n+=1
-        if os.environ.get("CPU") and time.thread_time() > float(os.environ["CPU"]): break
-    if os.environ.get("CPU"): print("   ", n, used, len(sectors.state_starts)-1, round(time.monotonic()-began,2), end=" ")
+        search.trial(
+            problem, sectors, memory, max(next(shares) * left, 0.95 * gap), int(depth), int(most_work)
+        )
+        if used["work"] > corners_due:
+            search.lower_corners(problem, sectors, memory)
+            corners_due = used["work"] + 50 * (used["rows"] + 50 * used["points"])
 
 
 def _problem(model: Model, transitions: Table, sectors: Sectors, ceilings: Floats) -> Problem:
@@ -125,7 +150,10 @@ def _policy(model: Model, sectors: Sectors, memory: Tree) -> VectorPolicy:
     kept = vectors[is_kept]
     kept = kept[np.argsort(kept["sector"], kind="stable")]
     widths = np.diff(sectors.state_starts)[kept["sector"]]
-    rows = [memory.rows[row : row + width] for row, width in zip(kept["row"].tolist(), widths.tolist(), strict=True)]
+    rows = [
+        memory.rows[row : row + width]
+        for row, width in zip(kept["row"].tolist(), widths.tolist(), strict=True)
+    ]
     return VectorPolicy(
         model,
         sectors.state_starts,

@@ -126,7 +126,9 @@ def _is_cost(words: Words, positions: Ints | None) -> bool:
         return False
     word = words[_only(words, positions)].lower().removesuffix("s")
     if word not in ("reward", "cost"):
-        raise words.error(positions[0], f"values must be 'reward' or 'cost', not {words.quoted(positions[0])}")
+        raise words.error(
+            positions[0], f"values must be 'reward' or 'cost', not {words.quoted(positions[0])}"
+        )
     return word == "cost"
 
 

@@ -78,7 +78,9 @@ class _Entries:
             action, state = self.axes[0].names[row // states], self.axes[1].names[row % states]
             where = positions[rows == row].max() if row in rows else self.words.count
             cause = f"sum to {sums[row]:g}, not 1" if row in rows else "are missing from the file"
-            raise self.words.error(where, f"the probabilities of '{self.keyword}: {action} : {state}' {cause}")
+            raise self.words.error(
+                where, f"the probabilities of '{self.keyword}: {action} : {state}' {cause}"
+            )
         return sparse.csr_array((values, (rows, cells[2])), shape=(actions * states, columns))
 
     def _naming(self, count: int, begins: Ints, ends: Ints) -> Iterator[Rules]:
@@ -118,7 +120,9 @@ class _Entries:
             columns, values = np.flatnonzero(self.start), self.start[self.start > 0]
         else:
             wanted = math.prod(self.shape[count:])
-            raise self.words.error(bodies[0], f"expected {wanted} numbers, not {self.words.quoted(bodies[0])}")
+            raise self.words.error(
+                bodies[0], f"expected {wanted} numbers, not {self.words.quoted(bodies[0])}"
+            )
         self._check_size(np.full(len(bodies), float(len(columns))), bodies)
         cells = np.repeat(cells, len(columns), axis=1)
         cells[1 if word == "identity" else 2 :] = np.tile(columns, len(bodies))
@@ -137,14 +141,18 @@ class _Entries:
     def _check_lengths(self, bodies: Ints, ends: Ints, wanted: int) -> None:
         for index in np.flatnonzero(ends - bodies != wanted)[:1]:
             found = len(self.words.values(np.arange(bodies[index], ends[index])))
-            cause = f"this {self.keyword} entry needs {wanted:,} number{'s' * (wanted > 1)}, but has {found:,}"
+            cause = (
+                f"this {self.keyword} entry needs {wanted:,} number{'s' * (wanted > 1)}, but has {found:,}"
+            )
             raise self.words.error(bodies[index] - 1, cause)
 
     def _check_size(self, sizes: Floats, positions: Ints) -> None:
         if sizes.sum() > MOST_CELLS:
             order = np.argsort(positions, kind="stable")
             culprit = positions[order[np.argmax(np.cumsum(sizes[order]) > MOST_CELLS)]]
-            cause = f"this entry takes {self.keyword} past the limit of {MOST_CELLS:,} numbers other than zero"
+            cause = (
+                f"this entry takes {self.keyword} past the limit of {MOST_CELLS:,} numbers other than zero"
+            )
             raise self.words.error(culprit, cause)
 
 

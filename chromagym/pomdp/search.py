@@ -62,7 +62,7 @@ def _tooth(belief: Floats, other: Floats, gain: float, best: float) -> float:
     return max(best, share * gain)
 
 
-@pixel_kernel
+@inlined
 def _evaluate(p: Problem, t: Tree, node: Record, sector: int, column: int, belief: Floats) -> None:
     """Tighten a node's bounds with the vectors and points that it has not seen."""
     used, looked = t.used[0], 2
@@ -75,6 +75,7 @@ def _evaluate(p: Problem, t: Tree, node: Record, sector: int, column: int, belie
     index = t.newest_point[sector]
     if node["chance"] > 0 and index != NONE and t.points[index]["stamp"] >= node["points_seen"]:
         plane = _dot(belief, p.corners[column:])
+        node["upper"] = min(node["upper"], plane)
         best = known = max(plane - node["upper"], 0.0) + _TINY
         while index != NONE and t.points[index]["stamp"] >= node["points_seen"]:
             point = t.points[index]
@@ -90,7 +91,7 @@ def _evaluate(p: Problem, t: Tree, node: Record, sector: int, column: int, belie
     used["work"] += looked * (len(belief) + 50)
 
 
-@pixel_kernel
+@inlined
 def _spread(p: Problem, s: Sectors, t: Tree, point: Record, action: int) -> None:
     """Put the next state's distribution in `t.spread`."""
     states = s.states[s.state_starts[point["sector"]] : s.state_starts[point["sector"] + 1]]
@@ -109,7 +110,7 @@ def _clear(s: Sectors, t: Tree, first_edge: int, end_edge: int) -> None:
         t.spread[state] = 0.0
 
 
-@pixel_kernel
+@inlined
 def _condition(s: Sectors, t: Tree, edge: int, belief: Floats) -> float:
     """Bayes' rule on `t.spread`; returns the edge's chance. If that is 0, the belief ignores the past."""
     begin, end = s.entry_starts[edge], s.entry_starts[edge + 1]
@@ -129,7 +130,7 @@ def _condition(s: Sectors, t: Tree, edge: int, belief: Floats) -> float:
     return chance
 
 
-@pixel_kernel
+@inlined
 def _find(p: Problem, t: Tree, sector: int, column: int, belief: Floats) -> tuple[int, int]:
     """The point at this belief or NONE, and its bucket."""
     bucket = np.int64(_dot(belief, p.salt[column:]) * 2.0**32) & (len(t.buckets) - 1)
@@ -171,7 +172,7 @@ def visit(p: Problem, t: Tree, index: int, sector: int, column: int, belief: Flo
     used["work"] += 2 * len(p.rewards) * len(belief)
 
 
-@pixel_kernel
+@inlined
 def _refresh(p: Problem, s: Sectors, t: Tree, index: int, action: int) -> None:
     """Bring an action's children at a point up to date, and its bounds with them."""
     point, choice, used = t.points[index], t.choices[index, action], t.used[0]
@@ -215,7 +216,7 @@ def _refresh(p: Problem, s: Sectors, t: Tree, index: int, action: int) -> None:
     choice["lower"] = choice["reward"] + p.discount * lower
 
 
-@pixel_kernel
+@inlined
 def _most_hopeful(p: Problem, s: Sectors, t: Tree, index: int) -> int:
     """The action with the highest upper bound at a point, freshly evaluated."""
     choices, fresh = t.choices[index], NONE
@@ -231,7 +232,7 @@ def _most_hopeful(p: Problem, s: Sectors, t: Tree, index: int) -> int:
             fresh = best
 
 
-@pixel_kernel
+@inlined
 def _add_vector(p: Problem, s: Sectors, t: Tree, index: int, action: int) -> None:
     """The value of taking the action and then following each child's vector."""
     point, used = t.points[index], t.used[0]
@@ -263,19 +264,18 @@ def _add_vector(p: Problem, s: Sectors, t: Tree, index: int, action: int) -> Non
     used["links"] += end - first
 
 
-@pixel_kernel
-def _back_up(p: Problem, s: Sectors, t: Tree, index: int, mode: int) -> None:
+@inlined
+def _back_up(p: Problem, s: Sectors, t: Tree, index: int) -> None:
     point, choices = t.points[index], t.choices[index]
     node, column = t.nodes[point["node"]], s.state_starts[point["sector"]]
     belief = t.rows[point["row"] :][: s.state_starts[point["sector"] + 1] - column]
     best = hopeful = _most_hopeful(p, s, t, index)
-    _evaluate(p, t, node, point["sector"], column, belief)
-    for action in range(len(choices)):
-        if action != hopeful and choices[action]["upper"] > max(choices[best]["lower"], node["lower"]):
-          if mode == 0 or action == t.vectors[node["vector"]]["action"]:
-            _refresh(p, s, t, index, action)
-            if choices[action]["lower"] > choices[best]["lower"]:
-                best = action
+    _evaluate(p, t, node, np.int64(point["sector"]), column, belief)
+    usual = np.int64(t.vectors[node["vector"]]["action"])
+    if usual != hopeful:
+        _refresh(p, s, t, index, usual)
+        if choices[usual]["lower"] > choices[best]["lower"]:
+            best = usual
     if choices[best]["lower"] > node["lower"] + _TINY:
         _add_vector(p, s, t, index, best)
     if choices[hopeful]["upper"] < node["upper"] - _TINY:
@@ -285,13 +285,13 @@ def _back_up(p: Problem, s: Sectors, t: Tree, index: int, mode: int) -> None:
         _list(t.points, t.newest_point, index)
         point["gain"], point["stamp"] = _dot(belief, p.corners[column:]) - node["upper"], t.used[0]["stamps"]
         t.used[0]["stamps"] += 1
-    _evaluate(p, t, node, point["sector"], column, belief)
+    _evaluate(p, t, node, np.int64(point["sector"]), column, belief)
     if point["vector"] != NONE and point["vector"] != node["vector"]:
         _unlist(t.vectors, t.newest_vector, point["vector"])
         point["vector"] = NONE
 
 
-@pixel_kernel
+@inlined
 def _step(p: Problem, s: Sectors, t: Tree, index: int, allowed_gap: float) -> int:
     """The child point whose gap most exceeds what is allowed, weighted by its chance; NONE if none does."""
     action = _most_hopeful(p, s, t, index)
@@ -312,11 +312,11 @@ def _step(p: Problem, s: Sectors, t: Tree, index: int, allowed_gap: float) -> in
         _condition(s, t, first + chosen, belief)
         _clear(s, t, first, end)
         visit(p, t, children + chosen, sector, s.state_starts[sector], belief)
-    return t.nodes[child["same"]]["point"]  # type: ignore[no-any-return]
+    return np.int64(t.nodes[child["same"]]["point"])
 
 
 @pixel_kernel
-def trial(p: Problem, s: Sectors, t: Tree, allowed_gap: float, most_depth: int, most_work: int, mode: int) -> int:
+def trial(p: Problem, s: Sectors, t: Tree, allowed_gap: float, most_depth: int, most_work: int) -> int:
     """Walk down and back up, and return the depth. Past `most_work` in all, it stops where it is."""
     used, depth, index = t.used[0], 0, np.int64(0)
     turn = (used["work"] + 2 * most_work) // 3
@@ -326,5 +326,18 @@ def trial(p: Problem, s: Sectors, t: Tree, allowed_gap: float, most_depth: int, 
         index = _step(p, s, t, index, allowed_gap)  # type: ignore[arg-type, assignment]
     for level in range(depth - 1, -1, -1):
         if level == 0 or used["work"] < most_work:
-            _back_up(p, s, t, t.path[level], mode)
+            _back_up(p, s, t, t.path[level])
     return depth
+
+
+@pixel_kernel
+def lower_corners(p: Problem, s: Sectors, t: Tree) -> None:
+    """Lower each corner at which there is a point, then measure all gains from the new plane."""
+    points, is_changed = t.points[: t.used[0]["points"]], False
+    for point in points:
+        column, upper = s.state_starts[point["sector"]] + point["pivot"], t.nodes[point["node"]]["upper"]
+        if point["peak"] >= 1 - SAME_BELIEF / 2 and upper < p.corners[column]:
+            p.corners[column], is_changed = upper, True
+    for point in points[: len(points) * is_changed]:
+        corners = p.corners[s.state_starts[point["sector"]] : s.state_starts[point["sector"] + 1]]
+        point["gain"] = _dot(corners, t.rows[point["row"] :]) - t.nodes[point["node"]]["upper"]

@@ -50,7 +50,11 @@ def _closure(first: Ints, transitions: Table, observations: Table, deadline: flo
         keys, next_states, weights, starts = _edges(reached, states, observations)
         entry_total += len(weights)
         for support in _rows(next_states, starts):
-            if len(cover.sectors) > _MOST_SECTORS or entry_total > _MOST_ENTRIES or time.monotonic() > deadline:
+            if (
+                len(cover.sectors) > _MOST_SECTORS
+                or entry_total > _MOST_ENTRIES
+                or time.monotonic() > deadline
+            ):
                 return None
             target, target_places = cover.place(support)
             targets.append(target)

@@ -35,7 +35,9 @@ class VectorPolicy:
             values = vectors @ belief[states]
             offers.append((float(values[index := values.argmax()]), int(actions[index])))
         if not offers:
-            raise InputError("The policy does not cover this belief, which cannot follow from the model's start")
+            raise InputError(
+                "The policy does not cover this belief, which cannot follow from the model's start"
+            )
         return max(offers)
 
     @functools.cached_property

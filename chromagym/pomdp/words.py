@@ -86,7 +86,9 @@ def _read_text(path: Path) -> str:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
     if len(text) > MOST_CHARACTERS:
         line = text.count("\n") + 1
-        raise InputError(f"{path}, line {line}: the text goes past the limit of {MOST_CHARACTERS:,} characters")
+        raise InputError(
+            f"{path}, line {line}: the text goes past the limit of {MOST_CHARACTERS:,} characters"
+        )
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{path}, line {line}: not UTF-8 text (a compressed file's name must end in .gz)")

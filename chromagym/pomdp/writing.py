@@ -30,11 +30,16 @@ def _lines(model: Model) -> Iterator[str]:
     for keyword, names in (("states", states), ("actions", actions), ("observations", observations)):
         yield f"{keyword}: {_declaration(keyword, names)}\n"
     yield f"start: {' '.join(map(_number, model.start.tolist()))}\n"
-    for keyword, tables, columns in (("T", model.transitions, states), ("O", model.observations, observations)):
+    for keyword, tables, columns in (
+        ("T", model.transitions, states),
+        ("O", model.observations, observations),
+    ):
         for action, table in zip(actions, tables, strict=True):
             yield "\n"
             cells = table.tocoo()
-            for row, column, value in zip(*(part.tolist() for part in (*cells.coords, cells.data)), strict=True):
+            for row, column, value in zip(
+                *(part.tolist() for part in (*cells.coords, cells.data)), strict=True
+            ):
                 yield f"{keyword}: {action} : {states[row]} : {columns[column]} {_number(value)}\n"
     yield "\n"
     for action, rewards in zip(actions, model.rewards.tolist(), strict=True):

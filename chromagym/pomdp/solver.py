@@ -1,0 +1,25 @@
+"""One entry to both solvers."""
+
+import math
+import time
+
+from chromagym.checks import InputError
+from chromagym.pomdp.model import Model
+from chromagym.pomdp.point_based import solve_point_based
+from chromagym.pomdp.sensing import solve_sensing
+from chromagym.pomdp.sensing_model import as_sensing
+from chromagym.pomdp.solution import Solution
+
+
+def solve(model: Model, gap: float = 0.1, timeout_s: float = 20) -> Solution:
+    """Tighten the bounds until they are within `gap`, or time or memory runs out. They hold either way."""
+    if not 0 <= gap < math.inf:
+        raise InputError(f"The gap must be a number from 0 up, not {gap}")
+    if not 0 <= timeout_s < math.inf:
+        raise InputError(f"The timeout must be a number of seconds from 0 up, not {timeout_s}")
+    began = time.monotonic()
+    sensing = as_sensing(model)
+    left_s = max(timeout_s - (time.monotonic() - began), 0.0)
+    if sensing is None:
+        return solve_point_based(model, gap, left_s)
+    return sensing.solution(solve_sensing(sensing.problem, gap, left_s))
