@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from chromagym.pomdp.reading import read
+from chromagym import pomdp
 from chromagym.pomdp.sensing import SensingProblem, solve_sensing
-from chromagym.pomdp.sensing_model import as_sensing
 from chromagym.world.things import CONTENTS, EMPTY, FEATURES, MULTIPLE
 
 QUESTIONS = {
@@ -22,8 +21,8 @@ QUESTIONS = {
 
 
 def region(question: str, alpha: float, levels: int = 1) -> SensingProblem:
-    """One region, with made-up operators that err differently in each state and at each level of difficulty."""
-    rng = np.random.default_rng(1)
+    """One region, with made-up operators that err differently in each state and level of difficulty."""
+    rng = np.random.default_rng(10_000)
     likelihoods = []
     for feature, (accuracy, labels) in enumerate(zip((0.85, 0.72, 0.8), FEATURES.values(), strict=True)):
         truth = np.eye(5)[[(EMPTY, *labels, MULTIPLE).index(kind[feature]) for kind in CONTENTS] * levels]
@@ -42,7 +41,7 @@ def regions() -> None:
     for question in QUESTIONS:
         for levels, alpha in ((1, 0.2), (1, 1), (1, 5), (8, 1)):
             problem, start = region(question, alpha, levels), time.process_time()
-            policy = solve_sensing(problem, gap=0.5 * alpha, max_nodes=100_000)
+            policy = solve_sensing(problem, gap=0.5 * alpha, max_nodes=25_000)
             policy.profile()
             spent_ms = 1e3 * (time.process_time() - start)
             bounds = f"{policy.lower:.2f} | {policy.upper:.2f}"
@@ -60,14 +59,16 @@ def files(folder: Path, timeout_s: float) -> None:
         path = folder / row["file"]
         if path.parent.name != "hippo":
             continue
-        model, start = read(path), time.process_time()
-        solution = solve_sensing(as_sensing(model).problem, gap=0.1, timeout_s=timeout_s)
+        model, start = pomdp.read(path), time.process_time()
+        solution = pomdp.solve(model, gap=0.1, timeout_s=timeout_s)
         spent_s, theirs_s = time.process_time() - start, min(float(row["solve_s"]), 20)
-        speedup = theirs_s / (spent_s if solution.upper - solution.lower <= 0.1 else 20)
-        speedups += [speedup] * path.name.startswith("ll")
+        closed = solution.gap <= 0.1
+        if path.name.startswith("ll"):
+            speedups.append(theirs_s / (spent_s if closed else 20))
+        speedup = f"{theirs_s / spent_s:.0f}" if closed else "gap not reached"
         print(
             f"| {path.stem} | {float(row['lower']):.2f} to {float(row['upper']):.2f} | {theirs_s:.2f} "
-            f"| {solution.lower:.2f} to {solution.upper:.2f} | {1e3 * spent_s:.1f} | {speedup:.0f} |"
+            f"| {solution.lower:.2f} to {solution.upper:.2f} | {1e3 * spent_s:.1f} | {speedup} |"
         )
     print(f"\nGeometric mean on the ll files: {statistics.geometric_mean(speedups):.0f} times")
 

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from chromagym.arrays import Floats
 from chromagym.checks import InputError
 from chromagym.pomdp.sensing_kernels import MAX_LOOKS
+from chromagym.pomdp.sensing_plan import Plan, tally
 from chromagym.pomdp.sensing_problem import Counts, Reduction, SensingProblem, posterior, reduce
-from chromagym.pomdp.sensing_search import Plan, Search, key_steps, tally
+from chromagym.pomdp.sensing_search import key_steps, search
 
 __all__ = ["Profile", "SensingPolicy", "SensingProblem", "solve_sensing"]
 
@@ -58,7 +59,7 @@ class SensingPolicy:
         Counts that the policy itself never reaches get a short search of their own, which is remembered.
         """
         flat = self.problem.flatten(counts)
-        key = int(sum(map(mul, flat, self._steps))) & _KEY_MASK
+        key = sum(map(mul, flat, self._steps)) & _KEY_MASK
         if key not in self._actions:
             self._actions[key] = self._detour(flat)
         return self._full_actions[self._actions[key]]
@@ -66,7 +67,7 @@ class SensingPolicy:
     def profile(self) -> Profile:
         """Exactly what `decide` does from no counts.
 
-        A state with prior 0 may give an outcome that the prior rules out. That counts as the best blind answer.
+        In a state with prior 0, an outcome that the prior rules out counts as the best answer without a look.
         """
         problem, (core, operators, outcomes) = self.problem, self._reduction
         likelihood = np.zeros((len(core.likelihood) + 1, len(problem.prior)))
@@ -91,11 +92,9 @@ class SensingPolicy:
         belief = posterior(core.prior, core.likelihood, counts)
         if counts.sum() >= MAX_LOOKS:
             return len(core.costs) + int(np.argmin(core.losses @ belief))
-        return int(self._search.plan(belief, 1e-3 * core.losses.max(), math.inf, _DETOUR_NODES).actions[0])
-
-    @cached_property
-    def _search(self) -> Search:
-        return Search(self._reduction.core)
+        return int(
+            search(core._replace(prior=belief), 1e-3 * core.losses.max(), math.inf, _DETOUR_NODES).actions[0]
+        )
 
     @cached_property
     def _steps(self) -> list[int]:
@@ -129,5 +128,5 @@ def solve_sensing(
             f"Need gap and timeout_s of 0 or more and max_nodes of 1 or more, not {gap, timeout_s, max_nodes}"
         )
     reduction = reduce(problem)
-    plan = Search(reduction.core).plan(reduction.core.prior, gap, seconds, int(max_nodes))
+    plan = search(reduction.core, gap, seconds, int(max_nodes))
     return SensingPolicy(problem, reduction, plan)

@@ -16,6 +16,8 @@ from chromagym.pomdp.sensing_problem import Core
 MAX_LOOKS = 500
 GRID = 48  # Points, even in log odds, at which a pair of states is solved.
 NODES, EDGES, TABLES = range(3)
+REFINE, EXPLORE, PROVE = range(3)
+_TOLL = 0.02
 _SWEEPS = 30
 _LIGHT = 0.002  # A state with less than this share of its side is left out of the pairs.
 
@@ -37,7 +39,7 @@ class Pairs(NamedTuple):
     index: Ints  # (S, S): a pair's table, or 0 for the table of zeros
     tables: Singles  # (T, GRID, K): regret still to come after one look with each operator
     odds: Floats  # (GRID,)
-    kernels: Floats  # (K, 2 GRID + 1)
+    taps: Records  # (Z,)
     curves: Floats  # (K + 3, 3 GRID)
     sides: Ints  # (2, S)
     shares: Floats  # (max(S, A),)
@@ -52,27 +54,24 @@ def _dot(left: Floats, i: int, right: Floats, j: int) -> float:
     return total
 
 
-@pixel_kernel
-def _pair_kernels(core: Core, pairs: Pairs, s: int, t: int) -> None:
-    """Each look as a convolution on the grid. Regret is concave, so interpolation only lowers it."""
+@inlined
+def _place_taps(core: Core, pairs: Pairs, s: int, t: int) -> None:
+    """Each outcome as a shift between two grid points. Regret is concave, so interpolation only lowers it."""
     spacing = math.log(pairs.odds[1] / pairs.odds[0])
-    for k in range(len(core.costs)):
-        for shift in range(2 * GRID + 1):
-            pairs.kernels[k, shift] = 0
-        for z in range(core.offsets[k], core.offsets[k + 1]):
-            chance, other = core.likelihood[z, s], core.likelihood[z, t]
-            shifts = math.log(other / chance) / spacing if chance > 0 and other > 0 else float(GRID)
-            if abs(shifts) < GRID:
-                whole = math.floor(shifts)
-                part = math.expm1((shifts - whole) * spacing) / math.expm1(spacing)
-                pairs.kernels[k, GRID + whole] += core.discount * chance * (1 - part)
-                pairs.kernels[k, GRID + whole + 1] += core.discount * chance * part
+    for z in range(len(core.likelihood)):
+        chance, other, tap = core.likelihood[z, s], core.likelihood[z, t], pairs.taps[z]
+        shifts = math.log(other / chance) / spacing if chance > 0 and other > 0 else float(GRID)
+        tap["shift"], tap["near"], tap["far"] = 0, 0.0, 0.0
+        if abs(shifts) < GRID:
+            tap["shift"] = math.floor(shifts)
+            part = math.expm1((shifts - tap["shift"]) * spacing) / math.expm1(spacing)
+            tap["near"], tap["far"] = core.discount * chance * (1 - part), core.discount * chance * part
 
 
 @pixel_kernel
 def _solve_pair(core: Core, pairs: Pairs, s: int, t: int, table: int) -> None:
     """Value iteration from below, for weight 1 on state s and `odds` on state t."""
-    _pair_kernels(core, pairs, s, t)
+    _place_taps(core, pairs, s, t)
     odds, curves, operators = pairs.odds, pairs.curves, len(core.costs)
     regret, stop, best = curves[operators], curves[operators + 1], curves[operators + 2]
     for i in range(3 * GRID):
@@ -84,32 +83,31 @@ def _solve_pair(core: Core, pairs: Pairs, s: int, t: int, table: int) -> None:
         for i in range(GRID):
             best[i] = stop[i]
         for k in range(operators):
-            moved = curves[k]
+            future, stays = curves[k], 0.0
             for i in range(GRID):
-                moved[i] = 0
-            for shift in range(2 * GRID + 1):
-                weight = pairs.kernels[k, shift]
-                if weight > 0 and shift != GRID:
-                    source = regret[shift:]
-                    for i in range(GRID):
-                        moved[i] += weight * source[i]
+                future[i] = 0
+            for z in range(core.offsets[k], core.offsets[k + 1]):
+                shift, near, far = pairs.taps[z]["shift"], pairs.taps[z]["near"], pairs.taps[z]["far"]
+                stays += near * (shift == 0) + far * (shift == -1)
+                source = regret[GRID + shift :]
+                for i in range(GRID):
+                    future[i] += near * source[i] + far * source[i + 1]
             # Solving for the share that stays in place spares a sweep for each use of a useless operator.
-            repeats = 1 / max(1 - pairs.kernels[k, GRID], 1e-9)
-            cost, other = core.costs[k, s], core.costs[k, t]
+            cost, other, repeats = core.costs[k, s], core.costs[k, t], 1 / max(1 - stays, 1e-6)
             for i in range(GRID):
-                best[i] = min(best[i], (cost + other * odds[i] + moved[i]) * repeats)
-        rising = False
+                moved = future[i] - stays * regret[GRID + i]
+                best[i] = min(best[i], (cost + other * odds[i] + moved) * repeats)
+        rising, slope = False, best[0] / odds[GRID - 1] * odds[0] / odds[1]
         for i in range(GRID):
-            rising |= best[i] > 1.002 * regret[GRID + i]
+            rising |= best[i] > 1.005 * regret[GRID + i]
             regret[GRID + i] = best[i]
-            regret[i] = best[0] * odds[i] / odds[GRID - 1] * odds[0] / odds[1]
+            regret[i] = odds[i] * slope
             regret[2 * GRID + i] = best[GRID - 1]
         if not rising:
             break
     for k in range(operators):
         for i in range(GRID):
-            future = curves[k, i] + pairs.kernels[k, GRID] * best[i]
-            pairs.tables[table, i, k] = future / (1 + odds[i]) * (1 - 1e-6)  # Never rounded up.
+            pairs.tables[table, i, k] = curves[k, i] / (1 + odds[i]) * (1 - 1e-6)  # Never rounded up.
 
 
 @inlined
@@ -138,7 +136,7 @@ def _take_sides(pairs: Pairs, beliefs: Floats, row: int) -> tuple[float, int, in
 def _pair_floor(core: Core, pairs: Pairs, used: Ints, beliefs: Floats, row: int) -> None:
     """Add to `future` the regret that would remain if an oracle narrowed the state down to a pair.
 
-    Any split of the belief into pairs gives a floor. This one joins the states that are hardest to tell apart.
+    Any split of the belief into pairs gives a floor. This one joins the states that look most alike.
     """
     lead, leaders, rivals = _take_sides(pairs, beliefs, row)
     odds, shares, ratio = pairs.odds, pairs.shares, (1 - lead) / lead
@@ -189,11 +187,13 @@ def add_node(core: Core, pairs: Pairs, graph: Graph, beliefs: Floats, row: int, 
         cheapest = min(cheapest, cost)
     if cheapest < stop and len(pairs.ease):
         _pair_floor(core, pairs, graph.used, beliefs, row)
-    node["key"], node["stamp"], node["action"] = key, 0, -1
+    node["key"], node["action"] = key, -1
+    node["stamps"][REFINE] = node["stamps"][EXPLORE] = node["stamps"][PROVE] = 0
     node["stop"] = node["floor"] = node["guess"] = node["ceiling"] = stop
     for k in range(len(core.costs)):
         arm = graph.arms[index, k]
         floor = arm["floor"] + pairs.future[k]
+        # The true regret tends to lie a quarter of the way from the floor to `stop`, on a log scale.
         guess = max(floor * math.sqrt(math.sqrt(stop / (floor + 1e-300))), floor + 0.02 * (stop - floor))
         arm["floor"], arm["guess"], arm["first"] = floor, guess if floor < stop else floor, -1
         node["floor"], node["guess"] = min(node["floor"], floor), min(node["guess"], arm["guess"])
@@ -269,35 +269,79 @@ def _back_up(core: Core, graph: Graph, index: int, proving: bool) -> int:
     return by_floor if proving else by_guess
 
 
+@inlined
+def _purity(pairs: Pairs, beliefs: Floats, row: int, answers: int) -> float:
+    """The chance that two states drawn from the belief have the same best answer."""
+    for a in range(answers):
+        pairs.shares[a] = 0
+    for s in range(len(pairs.labels)):
+        pairs.shares[pairs.labels[s]] += beliefs[row, s]
+    purity = 0.0
+    for a in range(answers):
+        purity += pairs.shares[a] ** 2
+    return purity
+
+
+@inlined
+def _most_telling(core: Core, pairs: Pairs, beliefs: Floats, row: int, toll: float) -> int:
+    """The operator that adds the most purity for its cost plus `toll`, which favours short plans."""
+    best, choice, before = -1.0, 0, _purity(pairs, beliefs, row, len(core.losses))
+    for k in range(len(core.costs)):
+        gain = -before
+        for z in range(core.offsets[k], core.offsets[k + 1]):
+            chance = _dot(core.likelihood, z, beliefs, row) + 1e-200
+            _observe(core, beliefs, row, z, chance)
+            gain += chance * _purity(pairs, beliefs, row + 1, len(core.losses))
+        worth = gain / (_dot(core.costs, k, beliefs, row) + toll)
+        if worth > best:
+            best, choice = worth, k
+    return choice
+
+
+@inlined
+def _choose(
+    core: Core, pairs: Pairs, graph: Graph, beliefs: Floats, path: Records, depth: int, kind: int
+) -> int:
+    """Back up the last node of the path. Return the arm that this kind of sweep takes next, or -1."""
+    here = path[depth]
+    node = graph.nodes[here["node"]]
+    k = _back_up(core, graph, np.int64(here["node"]), kind == PROVE)
+    if kind != REFINE:
+        return -1 if k < 0 or here["done"] >> k & 1 else k
+    if here["done"]:
+        return -1
+    if node["action"] >= 0 or k < 0:
+        return int(node["action"])
+    return _most_telling(core, pairs, beliefs, depth, _TOLL * node["stop"])
+
+
 @pixel_kernel
 def sweep(
     core: Core, pairs: Pairs, graph: Graph, beliefs: Floats, path: Records, counts: Ints,
-    proving: bool, threshold: float, stamp: int, max_nodes: int, max_edges: int, beta: float,
+    kind: int, stamp: int, threshold: float, max_nodes: int, max_edges: int,
 ) -> bool:  # fmt: skip
     """Search depth first wherever chance times doubt exceeds `threshold`. Return False if out of room.
 
-    A proving sweep follows the floors and raises them; the other kind follows the guesses and builds the
-    policy. Finished nodes get `stamp`, so a sweep that ran out of room resumes where it was.
+    REFINE extends the best policy so far, EXPLORE follows the guesses to find a better one, and PROVE follows
+    the floors to raise them. Finished nodes get `stamp`, so a sweep that ran out of room can resume.
     """
     depth, room, operators = 0, True, len(core.costs)
     path[0]["node"], path[0]["reach"], path[0]["arm"], path[0]["done"] = 0, 1.0, -1, 0
     while depth >= 0:
         here = path[depth]
-        index, k = np.int64(here["node"]), np.int64(here["arm"])
-        if k >= 0 and room and here["next"] < core.offsets[k + 1]:
-            z = here["next"]
+        index, k, z = np.int64(here["node"]), np.int64(here["arm"]), here["next"]
+        if k >= 0 and room and z < core.offsets[k + 1]:
             here["next"] += 1
             edge = graph.edges[graph.arms[index, k]["first"] + z - core.offsets[k]]
             child = graph.nodes[edge["child"]]
-            # The ratio counts the other orders in which this operator could have given the same outcomes.
-            reach = (
-                here["reach"]
-                * edge["chance"]
-                * core.discount
-                * ((counts[k] + 1) / (counts[operators + z] + 1)) ** beta
-            )
-            doubt = (child["guess"] if proving else child["ceiling"]) - child["floor"]
-            if child["stamp"] != stamp and reach * doubt > threshold and depth + 1 < MAX_LOOKS:
+            doubt = (child["guess"] if kind == PROVE else child["ceiling"]) - child["floor"]
+            if child["stamps"][kind] == stamp or doubt <= 0 or depth + 1 == MAX_LOOKS:
+                continue
+            # Other orders of the same outcomes reach the child too, though a policy stops along many of them.
+            orders = (counts[k] + 1) / (counts[operators + z] + 1)
+            orders = orders if kind == REFINE else math.sqrt(math.sqrt(orders))
+            reach = here["reach"] * edge["chance"] * core.discount * orders
+            if reach * doubt > threshold:
                 _observe(core, beliefs, depth, z, edge["chance"])
                 counts[k] += 1
                 counts[operators + z] += 1
@@ -305,41 +349,22 @@ def sweep(
                 there = path[depth]
                 there["node"], there["reach"], there["arm"], there["done"] = edge["child"], reach, -1, 0
             continue
-        k = _back_up(core, graph, index, proving)
-        if room and k >= 0 and not here["done"] >> k & 1:
-            if graph.arms[index, k]["first"] < 0:
-                room = graph.used[NODES] < max_nodes and graph.used[EDGES] < max_edges
-                if room:
-                    _expand(core, pairs, graph, beliefs, depth, index, k)
-                here["arm"] = -1
-            else:
-                here["arm"], here["next"] = k, core.offsets[k]
-                here["done"] |= 1 << k
+        k = _choose(core, pairs, graph, beliefs, path, depth, kind)
+        if room and k >= 0 and graph.arms[index, k]["first"] < 0:
+            room = graph.used[NODES] < max_nodes and graph.used[EDGES] < max_edges
+            if room:
+                _expand(core, pairs, graph, beliefs, depth, index, k)
+            if room and kind != REFINE:
+                here["arm"] = -1  # Its children may show that another arm is better.
+                continue
+        if room and k >= 0:
+            here["arm"], here["next"] = k, core.offsets[k]
+            here["done"] |= 1 << k
             continue
         if room:
-            graph.nodes[index]["stamp"] = stamp
+            graph.nodes[index]["stamps"][kind] = stamp
         depth -= 1
         if depth >= 0:
             counts[path[depth]["arm"]] -= 1
             counts[operators + path[depth]["next"] - 1] -= 1
     return room
-
-
-@pixel_kernel
-def trace(offsets: Ints, graph: Graph, places: Ints, visits: Records) -> int:
-    """List the nodes that the policy reaches, parents first, with the number of paths to each."""
-    visits[0]["node"], visits[0]["paths"], total = 0, 1.0, 1
-    place = 0
-    while place < total:
-        index = visits[place]["node"]
-        k = graph.nodes[index]["action"]
-        for z in range(offsets[k], offsets[k + 1]) if k >= 0 else range(0):
-            child = graph.edges[graph.arms[index, k]["first"] + z - offsets[k]]["child"]
-            if child and not places[child]:
-                places[child], new = total, visits[total]
-                new["node"], new["parent"], new["outcome"], new["paths"] = child, place, z, 0.0
-                total += 1
-            if child:
-                visits[places[child]]["paths"] += visits[place]["paths"]
-        place += 1
-    return total

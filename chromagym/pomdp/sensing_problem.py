@@ -77,10 +77,12 @@ class SensingProblem:
     def flatten(self, counts: Counts) -> list[int]:
         """The counts of all operators in one list."""
         widths = [table.shape[1] for table in self.likelihoods]
-        rows = [row.tolist() if isinstance(row, np.ndarray) else row for row in counts]
-        flat = [count for row in rows for count in row]
-        if [len(row) for row in rows] != widths or min(flat, default=0) < 0:
-            raise InputError(f"counts needs rows of {widths} numbers, none of them negative")
+        try:
+            flat = [int(count) for row in counts for count in row]
+        except (TypeError, ValueError):
+            flat = [-1]
+        if min(flat, default=0) < 0 or [len(row) for row in counts] != widths:
+            raise InputError(f"counts needs rows of {widths} whole numbers, none of them negative")
         return flat
 
     def belief(self, counts: Counts) -> Floats:
@@ -150,7 +152,7 @@ def reduce(problem: SensingProblem) -> Reduction:
 
 
 def posterior(prior: Floats, likelihood: Floats, counts: Ints) -> Floats:
-    """Bayes' rule for (Z, S) likelihoods. Counts that no state explains go to the states that come nearest."""
+    """Bayes' rule for (Z, S) likelihoods. Counts that no state explains go to those that come nearest."""
     logs = counts @ _log(likelihood) + _log(prior)
     weights = np.exp(logs - logs.max())
     return np.asarray(weights / weights.sum())
