@@ -27,7 +27,7 @@ MIN_SIDE, MAX_PIXELS = 16, 200_000_000
 _LOG = np.log(np.arange(256, dtype=np.float32) + TOE)
 _BLACK = 22
 _WORKING_SIDE = 320
-_GRID = np.s_[2::5, 2::5]
+_GRID = np.s_[3::7, 3::7]
 _TOLERANCE, _STRAYS = 0.11, 6.0
 """How far the table's colour may stray: at least this much, and this many times its median stray."""
 _DARKER = 0.5, 1.3
@@ -61,6 +61,8 @@ class Background:
     """Where the table's look changes within the reach of camera shake."""
     curve: Singles
     """The logarithm of each pixel value."""
+    shape: tuple[int, ...]
+    """Of the pictures that it was made from."""
 
     @classmethod
     def learn(cls, frames: Sequence[Bytes] | Bytes) -> "Background":
@@ -72,7 +74,9 @@ class Background:
             sizes = sorted({picture.shape[:2] for picture in pictures})
             raise InputError(f"A background needs one or more frames of one size, not the sizes {sizes}")
         size = _working_size(pictures[0].shape)
-        return cls._of(np.mean([_LOG[smoothed(picture, size)] for picture in pictures], axis=0), _LOG)
+        return cls._of(
+            np.mean([_LOG[smoothed(picture, size)] for picture in pictures], axis=0), _LOG, pictures[0].shape
+        )
 
     @classmethod
     def guess(cls, image: Bytes) -> "Background":
@@ -81,29 +85,25 @@ class Background:
         pixels = smoothed(image, size)[_GRID]
         # The tints in a black cloth are the camera's, and no smooth light explains them.
         curve = np.maximum(_LOG, _LOG[_BLACK]) if np.quantile(pixels.max(axis=2), 0.2) < _BLACK else _LOG
-        logs = curve[pixels]
-        weights = np.full(logs.shape[:2], 4.0)
-        rim = max(min(weights.shape) // 10, 1)
-        weights[rim:-rim, rim:-rim] = 1
-        return cls._of(cv2.resize(_fit_light(logs, weights).gains, size), curve)
+        return cls._of(cv2.resize(_fit_light(curve[pixels]).gains, size), curve, image.shape)
 
     @classmethod
-    def _of(cls, logs: Any, curve: Singles) -> "Background":
+    def _of(cls, logs: Any, curve: Singles, shape: tuple[int, ...]) -> "Background":
         reach = np.ones((2 * SHAKE + 1,) * 2, np.uint8)
         spread = cv2.morphologyEx(logs, cv2.MORPH_GRADIENT, reach).max(axis=2)
-        return cls(logs, spread > _TOLERANCE, curve)
+        return cls(logs, spread > _TOLERANCE, curve, shape)
 
     def survey(self, image: Bytes) -> Bytes:
         """The departure of a whole picture from the table, at the working size."""
         height, width = self.patterned.shape
-        if abs(image.shape[1] * height / (image.shape[0] * width) - 1) > 0.01 + 1 / min(height, width):
+        if abs(image.shape[1] * self.shape[0] / (image.shape[0] * self.shape[1]) - 1) > 0.02:
             raise InputError(
                 f"The image, {image.shape[1]} x {image.shape[0]}, does not have the proportions of the "
-                f"background, {width}:{height}. Take both from the same place, and crop or turn neither."
+                f"background, {self.shape[1]} x {self.shape[0]}. Crop or turn neither."
             )
         pixels = smoothed(image, (width, height))
         ratios = self.curve[pixels[_GRID]] - self.logs[_GRID]
-        light = _fit_light(ratios, np.ones(ratios.shape[:2]))
+        light = _fit_light(ratios)
         return self.departure(pixels, (0, 0, width, height), (height, width), light)
 
     def departure(self, pixels: Bytes, box: Box, image_shape: tuple[int, ...], light: Light) -> Bytes:
@@ -166,9 +166,12 @@ def _light(gains: Singles, stray: float, shade: float, sun: Singles = _NO_SUN) -
     return Light(gains, tolerance, min(_DARKER[0] + 2 * max(shade, 0.0), _DARKER[1]), sun)
 
 
-def _fit_light(ratios: Singles, weights: Any) -> Light:
+def _fit_light(ratios: Singles) -> Light:
     """A smooth light that explains the commonest ratio, grown outwards from the pixels that have it."""
     chroma = ratios @ _TO_CHROMA.T
+    # Objects may outnumber the table, but seldom along the border.
+    weights, rim = np.full(ratios.shape[:2], 4.0), max(min(ratios.shape[:2]) // 10, 1)
+    weights[rim:-rim, rim:-rim] = 1
     bins, width = 128, 0.04
     cells = np.clip(chroma / width + bins / 2, 0, bins - 1).astype(np.intp)
     counts = np.bincount((cells[..., 0] * bins + cells[..., 1]).ravel(), weights.ravel(), bins * bins)
@@ -177,12 +180,13 @@ def _fit_light(ratios: Singles, weights: Any) -> Light:
     )
     table = np.maximum(abs(cells[..., 0] - peak[0]), abs(cells[..., 1] - peak[1])) <= 2
     gains = np.broadcast_to(np.median(ratios[table], axis=0), ratios.shape)
+    samples = np.dstack([ratios, np.ones(table.shape, np.float32)])
     side = max(ratios.shape) // 8 | 1
-    for _ in range(4):
+    for _ in range(3):
         errors = ratios - gains
         strays = np.hypot(*(errors @ _TO_CHROMA.T).transpose(2, 0, 1))
         table = (strays < 0.8 * _TOLERANCE) & (abs(errors[..., 1]) < _EVEN)
-        gains = _spread_over(np.dstack([ratios, np.ones_like(strays)]) * table[..., None], gains, side)
+        gains = _spread_over(samples * table[..., None], gains, side)
     if not table.any():
         return _light(np.ascontiguousarray(gains), 0.0, 0.0)
     # Black print on a coloured object is no shadow, so stay clear of colour.

@@ -27,7 +27,7 @@ def _departure(
     chroma = (red - mean) ** 2 + (green - mean) ** 2 + (blue - mean) ** 2
     # A shadow is lit by other lamps and by its surroundings, so its colour strays more as it deepens.
     allowed = slack + 0.1 * max(-mean, 0.0)
-    return float(chroma / allowed**2 + max(mean / (_BRIGHTER + slack), -mean / darkest) ** 2)
+    return float(chroma / allowed**2 + (mean / (_BRIGHTER + slack if mean > 0 else darkest)) ** 2)
 
 
 @pixel_kernel

@@ -29,7 +29,11 @@ def vivid_hues(image: Bytes, mask: Bools) -> tuple[Bytes, Bytes, Singles]:
     """The image in HSV, the part of the mask that is neither grey nor black, and its histogram of hues."""
     hsv = cv2.cvtColor(image, cv2.COLOR_RGB2HSV)
     vivid = cv2.inRange(hsv, *map(np.array, _VIVID)) & mask.view(np.uint8)
-    return np.asarray(hsv), vivid, np.asarray(cv2.calcHist([hsv], [0], vivid, [BINS], [0, BINS])).ravel()
+    return (
+        np.asarray(hsv),
+        vivid,
+        np.asarray(cv2.calcHist([hsv], [0], vivid, [BINS], [0, BINS]), np.float32).ravel(),
+    )
 
 
 def color_of(image: Bytes, mask: Bools) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from chromagym.arrays import Bools, Bytes, Ints
 from chromagym.checks import InputError
-from chromagym.jit import pixel_kernel
+from chromagym.jit import inlined, pixel_kernel
 from chromagym.vision.background import Background, Box, Light, checked_picture, smoothed
 from chromagym.vision.departure import FOREGROUND, TOE
 
@@ -24,7 +24,6 @@ _GROWTH = 4
 """Pixels, at that size, by which a region may outgrow its first outline."""
 _SMALL = np.ones((3, 3), np.uint8)
 _ROUND = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
-_LEVELS = np.arange(256, dtype=np.float32)[:, None, None] + TOE
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +105,7 @@ def find_regions(image: Bytes, background: Background) -> list[Region]:
     """The parts of an RGB picture that differ from the background, largest first."""
     height, width = checked_picture(image).shape[:2]
     departure = background.survey(image)
-    small = _solid(departure, FOREGROUND, _SMALL, _MAX_HOLE * departure.size)
+    small = _solid(departure, FOREGROUND, _MAX_HOLE * departure.size)
     whole = cv2.threshold(cv2.resize(small, (width, height)), 160, 1, cv2.THRESH_BINARY)[1]
     outlines, nesting = cv2.findContours(whole, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     regions = []
@@ -134,17 +133,18 @@ def patch(image: Bytes, background: Background, region: Region) -> Patch:
     near = np.empty_like(departure)
     reach = math.ceil(_MARGIN * min(max(shape), _DETAIL_SIDE))
     right, lower, level = _follow(departure, layout.inside, layout.outside, layout.territory, reach, near)
-    mask = _solid(near, level, _ROUND, _MAX_HOLE * shape[0] * shape[1] * across * down / (width * height))
+    # Closing takes in print that reaches the edge.
+    closed = cv2.morphologyEx(near, cv2.MORPH_CLOSE, _SMALL)
+    mask = _solid(closed, level, _MAX_HOLE * shape[0] * shape[1] * across * down / (width * height))
     if (across, down) != (width, height):
         mask = cv2.resize(mask, (width, height))
     shift = round(right * width / across), round(lower * height / down)
     return Patch(_balanced(crop, light), mask > 127, (x, y), shift, region.foreground)
 
 
-def _solid(departure: Bytes, level: float, brush: Any, max_hole: float) -> Any:
+def _solid(departure: Any, level: float, max_hole: float) -> Any:
     """255 where the departure passes `level`, with specks removed and small holes, such as ink, filled."""
     mask = cv2.threshold(departure, level, 255, cv2.THRESH_BINARY)[1]
-    mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, brush) if brush is _ROUND else mask
     outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     for index, outline in enumerate(outlines):
         if nesting[0, index, 3] >= 0 and cv2.contourArea(outline) < max_hole:
@@ -153,9 +153,10 @@ def _solid(departure: Bytes, level: float, brush: Any, max_hole: float) -> Any:
 
 
 def _balanced(crop: Bytes, light: Light) -> Bytes:
+    """The crop without the light's change of colour. Its change of strength stays."""
     gains = light.gains[0, 0]
-    table = _LEVELS * np.exp(gains.sum() / 3 - gains) - TOE
-    return np.asarray(cv2.LUT(crop, table.clip(0, 255).round().astype(np.uint8)))
+    scales = np.exp(gains.sum() / 3 - gains)
+    return np.asarray(cv2.transform(crop, np.column_stack([np.diag(scales), TOE * (scales - 1)])))
 
 
 def _lay_out(region: Region, shape: tuple[int, ...]) -> _Layout:
@@ -189,13 +190,14 @@ def _some(mask: Bools) -> Ints:
     return np.column_stack([columns, rows])
 
 
-@pixel_kernel
-def _total(departure: Bytes, points: Ints, right: int, lower: int, most: int) -> int:
+@inlined
+def _total(departure: Bytes, points: Ints, right: int, lower: int) -> int:
+    """The sum of the departure at the points, once they are shifted."""
     total = 0
     for index in range(len(points)):
         x = min(max(points[index, 0] + right, 0), departure.shape[1] - 1)
         y = min(max(points[index, 1] + lower, 0), departure.shape[0] - 1)
-        total += min(int(departure[y, x]), most)
+        total += int(departure[y, x])
     return total
 
 
@@ -207,13 +209,14 @@ def _follow(
 
     Returns the shift, and the level that puts a blurred edge where the sharp one would be.
     """
-    right, lower, best, step = np.int64(0), np.int64(0), -(1 << 30), 4
-    most, span = np.int64(3 * FOREGROUND), reach // 4
+    right, lower, best, step = 0, 0, -(1 << 30), 4
+    span = reach // 4
     while step:
         from_x, from_y = right, lower
         for y in range(from_y - span * step, from_y + span * step + 1, step):
             for x in range(from_x - span * step, from_x + span * step + 1, step):
-                fit = _total(departure, inside, x, y, most) - _total(departure, outside, x, y, most)
+                fit = _total(departure, inside, x, y) - _total(departure, outside, x, y)
+                # Of equal fits, as when the object has gone, the least shift wins.
                 fit -= 8 * (abs(x) + abs(y))
                 if fit > best:
                     right, lower, best = x, y, fit
@@ -223,5 +226,5 @@ def _follow(
         for x in range(width):
             within = 0 <= y - lower < height and 0 <= x - right < width and territory[y - lower, x - right]
             near[y, x] = departure[y, x] if within else 0
-    typical = _total(departure, inside, right, lower, np.int64(255)) / max(len(inside), 1)
+    typical = _total(departure, inside, right, lower) / max(len(inside), 1)
     return right, lower, max(0.45 * typical, FOREGROUND)

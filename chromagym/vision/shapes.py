@@ -1,6 +1,7 @@
 """The shape operator: moments of the outline that no affine map changes."""
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -17,8 +18,10 @@ from chromagym.world.things import EMPTY, SHAPES
 _MIN_AREA, _MAX_SIDE = 30, 200
 _SPUR = 0.15
 _MAX_ELONGATION = 2.3
-_MIN_SOLIDITY, _NOTCH = 0.85, 0.07
-_MAX_PRINT = 0.1
+_MIN_SOLIDITY, _NOTCH = 0.88, 0.07
+_MIN_NEIGHBOUR = 0.16
+"""Less of a region than this is a handle, not a second object."""
+_MAX_PRINT = 0.08
 _MAX_DISTANCE, _RIVAL = 0.06, 1.25
 _ORDERS = np.arange(3, 9)
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
@@ -48,9 +51,10 @@ def invariants(polygon: Any) -> tuple[Floats, float]:
     edges = np.concatenate([points[1:], points[:1]]) - points
     # Green's theorem, with a quadrature along each edge that is exact for these powers.
     along = points[:, None] + edges[:, None] * (_NODES + 1) / 2
-    terms = (points.conj() * edges).imag[:, None] * _WEIGHTS / 2 * along * along
-    sums = [(terms := terms * along).sum() for _ in _ORDERS]
+    weights = (points.conj() * edges).imag[:, None] * _WEIGHTS / 2
+    sums = weights.ravel() @ np.vander(along.ravel(), _ORDERS[-1] + 1, increasing=True)[:, _ORDERS[0] :]
     sizes = np.abs(sums) / (math.pi * (_ORDERS + 2))
+    # Blur and noise weigh more on the higher orders.
     return sizes * 1.25 ** (3.0 - _ORDERS), (1 + abs(squeeze)) / (1 - abs(squeeze))
 
 
@@ -63,12 +67,15 @@ def shape_of(image: Bytes, mask: Bools) -> str:
     outline = dominant_outline(mask)
     if outline is None:
         return EMPTY
+    notches = _notches(outline)
+    if _smaller_side(outline, notches) > _MIN_NEIGHBOUR:
+        return UNKNOWN
     if _printed_share(image, mask, cv2.boundingRect(outline)) > _MAX_PRINT:
         return EMPTY
-    if _is_clump(outline):
+    if len(notches) > 1:
         outline = _without_spurs(mask, cv2.contourArea(outline))
-        if outline is None or _is_clump(outline):
-            return UNKNOWN
+    if outline is None or cv2.contourArea(outline) < _MIN_SOLIDITY * cv2.contourArea(cv2.convexHull(outline)):
+        return EMPTY
     seen, elongation = invariants(cv2.convexHull(outline))
     distances = np.sqrt(np.square(_prototypes() - seen).sum(axis=2).min(axis=1)).tolist()
     first, second = sorted(distances)[:2]
@@ -77,19 +84,24 @@ def shape_of(image: Bytes, mask: Bools) -> str:
     return UNKNOWN if second < _RIVAL * first else SHAPES[distances.index(first)]
 
 
-def _is_clump(outline: Any) -> bool:
-    """Whether the outline is hollow, or has the two notches that two objects leave where they meet."""
+def _notches(outline: Any) -> list[int]:
+    """The indices of the deepest point of each bay in the outline, in order."""
     # OpenCV refuses a hull whose indices are out of order, as they are if the outline touches itself.
     corners = np.sort(cv2.convexHull(outline, returnPoints=False), axis=0)
     bays = cv2.convexityDefects(outline, corners) if len(outline) > 3 else None
+    least = 256 * max(_NOTCH * math.sqrt(cv2.contourArea(outline)), 2)
+    return [] if bays is None else sorted(bays[..., 2][bays[..., 3] > least].tolist())
+
+
+def _smaller_side(outline: Any, notches: list[int]) -> float:
+    """The share of the area beyond the evenest cut between two notches. Objects that meet leave two."""
     area = cv2.contourArea(outline)
-    if bays is not None and np.count_nonzero(bays[..., 3] > 256 * max(_NOTCH * math.sqrt(area), 2)) > 1:
-        return True
-    return area < _MIN_SOLIDITY * cv2.contourArea(outline[corners.ravel()])
+    shares = [cv2.contourArea(outline[i : j + 1]) / area for i, j in itertools.combinations(notches, 2)]
+    return max((min(share, 1 - share) for share in shares), default=0.0)
 
 
 def _without_spurs(mask: Bools, area: float) -> Any:
-    """The outline less thin growths, such as the black of a contact shadow, if they were a small part of it."""
+    """The outline less thin growths, such as the black of a contact shadow, if little is lost."""
     side = int(_SPUR * math.sqrt(area)) | 1
     brush = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
     outline = dominant_outline(cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, brush) > 0)
@@ -102,10 +114,11 @@ def _printed_share(image: Bytes, mask: Bools, box: Sequence[int]) -> float:
     crop = np.s_[y : y + height, x : x + width]
     size = min(width, 48), min(height, 48)
     within = cv2.resize(mask[crop].view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
-    paint = cv2.multiply(brightest(cv2.resize(image[crop], size)), cv2.erode(within, None, borderValue=0))
+    core = cv2.erode(within, np.ones((3, 3), np.uint8), borderValue=0)
+    paint = cv2.multiply(brightest(np.asarray(cv2.resize(image[crop], size))), core)
     filled = cv2.morphologyEx(paint, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
     marks = (paint > 0) & (cv2.addWeighted(filled, 0.75, paint, -1, -4) > 0)
-    return np.count_nonzero(marks) / max(np.count_nonzero(paint), 1)
+    return int(marks.sum()) / max(cv2.countNonZero(paint), 1)
 
 
 @functools.cache
@@ -128,7 +141,7 @@ def _silhouette(corners: int, thickness: float, turn: float, rounding: float) ->
     top = np.exp(1j * (turn + np.arange(corners) * math.tau / corners))
     size = math.sqrt(corners / 2 * math.sin(math.tau / corners))
     points = np.add.outer(
-        np.add.outer(top, [0, thickness * size]), rounding * np.exp(1j * np.arange(12) / 1.91)
+        np.add.outer(top, [0, thickness * size]), rounding * np.exp(1j * np.arange(12) * math.tau / 12)
     )
     return cv2.convexHull(
         100 * np.column_stack([points.real.ravel(), points.imag.ravel()]).astype(np.float32)

@@ -20,9 +20,11 @@ from chromagym.world.things import EMPTY, IDENTITIES
 _MAX_SIDE = 640
 _TILTS = ((1.0, 1), (1.5, 4), (2.2, 6))
 """By how much a training view is foreshortened, and in how many directions."""
-_RATIO = 0.8
+_RATIO = 0.9
 _SAME_PLACE = 6.0
 _MIN_INLIERS = 4
+_CHANCE = 8
+"""Among many matches a few agree by chance, so one inlier is discounted for this many that disagree."""
 _RIVAL = 0.5
 
 
@@ -42,7 +44,8 @@ class SiftModels:
     @classmethod
     def train(cls, references: Mapping[str, Bytes | Sequence[Bytes]]) -> "SiftModels":
         """From one or more grey or RGB pictures for each label, cropped to the object."""
-        found, owners = [], []
+        found = []
+        owners: list[str] = []
         for label, given in references.items():
             for picture in given if isinstance(given, list | tuple) else [given]:
                 places, descriptors = _from_all_slants(_reference(picture, label))
@@ -162,4 +165,5 @@ def _agreeing(known: Singles, seen: Singles) -> int:
     most, least = np.linalg.svd(warp[:, :2], compute_uv=False)
     if np.linalg.det(warp[:, :2]) <= 0 or most > 4 * least:
         return 0
-    return min(len({*map(tuple, (points[inliers.ravel() > 0] // 2).tolist())}) for points in (known, seen))
+    spots = min(len({*map(tuple, (points[inliers.ravel() > 0] // 2).tolist())}) for points in (known, seen))
+    return max(spots - min(int(np.count_nonzero(inliers == 0)) // _CHANCE, 6), 0)

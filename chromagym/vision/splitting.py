@@ -81,7 +81,8 @@ def _cut_up(mask: Bools, least: float) -> list[Bools]:
         halves = points[first : second + 1], np.concatenate([points[second:], points[: first + 1]])
         areas = [cv2.contourArea(half) for half in halves]
         neck = math.dist(points[first], points[second])
-        if min(areas) < max(least, _MIN_HALF * min(area, 12 * least)) or sum(areas) > area * 1.02 + 20:
+        is_handle = min(areas) < _MIN_HALF * area and neck > 0.8 * math.sqrt(min(areas))
+        if is_handle or min(areas) < least or sum(areas) > area * 1.02 + 20:
             continue
         gain = _hollow(points) - sum(map(_hollow, halves))
         merit = gain / (neck + 1) ** 2
@@ -110,7 +111,7 @@ def _necks(points: Any, depth: float) -> list[tuple[int, int]]:
     pairs = [(i, j) for i, j in itertools.combinations(deepest, 2) if min(depths[i], depths[j]) > depth / 3]
     pairs = [(i, j) for i, j in pairs if max(depths[i], depths[j]) > depth]
     # Where two objects lie flush on one side, their only notch faces a corner of the other side.
-    lone = [i for i in deepest if depths[i] > 1.5 * depth]
+    lone = [i for i in deepest if depths[i] > 2 * depth]
     return pairs or [(min(i, j), max(i, j)) for i in lone for j in range(len(points)) if abs(i - j) > 1]
 
 
