@@ -8,6 +8,8 @@ from chromagym.agents.odometry import OdometryAgent
 from chromagym.agents.paper import MajorAgent, MinorAgent, PaperAgent
 from chromagym.agents.static import StaticAgent
 from chromagym.agents.tabletop.base import TabletopAgent
+from chromagym.agents.tabletop.flat import FlatAgent
+from chromagym.agents.tabletop.hippo import HippoAgent
 from chromagym.agents.tabletop.trusting import ContinualAgent, NaiveAgent, VotingAgent
 from chromagym.world.briefing import SoccerBriefing
 
@@ -29,4 +31,6 @@ TABLETOP_AGENTS: Mapping[str, type[TabletopAgent]] = {
     "naive": NaiveAgent,
     "continual": ContinualAgent,
     "voting": VotingAgent,
+    "flat": FlatAgent,
+    "hippo": HippoAgent,
 }

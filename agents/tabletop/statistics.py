@@ -63,6 +63,16 @@ class Statistics:
         """The chance that some splitter parts the objects of a region that holds several."""
         return self._chance(np.any([self.survey.parted[tool.name] for tool in self.splitters], axis=0))
 
+    @functools.cached_property
+    def piece_px(self) -> float:
+        """The median size of a region that holds no more than one object."""
+        is_single = ~IS_MULTIPLE[self.survey.contents]
+        return float(np.exp(np.median(self._log_sizes[is_single] if is_single.any() else self._log_sizes)))
+
+    @functools.cached_property
+    def _log_sizes(self) -> Floats:
+        return np.asarray(np.log(self.survey.boxes[:, 2:].astype(float).prod(axis=1)))
+
     def _chance(self, happened: Any) -> Floats:
         return observation_function(self.survey.contents, happened[:, None].astype(int), 2)[:, 1]
 
@@ -72,7 +82,7 @@ class Statistics:
         overall = np.bincount(survey.contents, minlength=len(CONTENTS)) + 0.5
         if size_px is None:
             return np.asarray(overall / overall.sum())
-        sizes = np.log(survey.boxes[:, 2:].astype(float).prod(axis=1))
+        sizes = self._log_sizes
         gaps = (sizes - np.clip(np.log(size_px), *np.quantile(sizes, [0.005, 0.995]))) / _SIZE_SPREAD
         weights = np.exp(-(gaps**2) / 2) * ((survey.parents >= 0) == is_piece)
         near = np.bincount(survey.contents, weights, len(CONTENTS)) + 4 * overall / overall.sum()

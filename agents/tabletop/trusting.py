@@ -82,7 +82,7 @@ class Reading:
         return np.asarray(weights / weights.sum())
 
 
-_reading = functools.lru_cache(256)(Reading)
+reading_for = functools.lru_cache(256)(Reading)
 
 
 class NaiveAgent(TabletopAgent):
@@ -98,7 +98,7 @@ class NaiveAgent(TabletopAgent):
         return None
 
     def conclude(self, board: Board) -> Conclusion:
-        reading = _reading(self.statistics, board.question)
+        reading = reading_for(self.statistics, board.question)
         beliefs = {slot: reading.belief(self._facts(board, slot)) for slot in board.regions}
         findings = {slot: belief @ reading.states.by_finding for slot, belief in beliefs.items()}
         return Conclusion(
@@ -120,7 +120,7 @@ class NaiveAgent(TabletopAgent):
 
     def _split(self, board: Board, slot: int, facts: Facts) -> int | None:
         """Each splitter gets as many tries as an operator, the likeliest to succeed for its cost first."""
-        reading = _reading(self.statistics, board.question)
+        reading = reading_for(self.statistics, board.question)
         if board.splits[slot].min() >= self._repeats or not reading.is_worth_splitting(facts):
             return None
         chances = self.statistics.apart @ reading.states.by_content(reading.belief(facts))
@@ -132,7 +132,7 @@ class ContinualAgent(NaiveAgent):
     """Continual Planning (section 3.2): the cheapest plan that suffices, made afresh after each outcome."""
 
     def choose(self, board: Board) -> int | None:
-        reading, actions = _reading(self.statistics, board.question), []
+        reading, actions = reading_for(self.statistics, board.question), []
         for slot in sorted(board.regions, key=board.size_px):
             facts = self._facts(board, slot)
             if (action := self._split(board, slot, facts)) is None:
