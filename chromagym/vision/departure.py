@@ -1,9 +1,10 @@
 """The loops over pixels that compare a picture with the empty table."""
 
 import numpy as np
+from numpy import float32 as Single
 
 from chromagym.arrays import Bools, Bytes, Singles
-from chromagym.jit import inlined, kernel, pixel_kernel
+from chromagym.jit import inlined, kernel
 
 FOREGROUND = 64
 """The departure at which a pixel stops being table."""
@@ -13,24 +14,42 @@ SHAKE = 4
 """Pixels of the background by which a pattern on it may have moved."""
 
 _BRIGHTER = 0.14
-_DARK_NOISE = 6 / (np.arange(256.0) + TOE)
+_DARK_NOISE = 6 / (np.arange(256, dtype=Single) + TOE)
 """Near black, a few grey levels are a large ratio."""
 
 
 @inlined
-def _departure(
-    red: float, green: float, blue: float, logs: Singles, row: int, column: int, slack: float, darkest: float
-) -> float:
-    """Squared, in units of the limit, from the logarithms of a pixel with the light taken out."""
-    red, green, blue = red - logs[row, column, 0], green - logs[row, column, 1], blue - logs[row, column, 2]
-    mean = (red + green + blue) / 3
+def _departure(red: Single, green: Single, blue: Single, slack: Single, darkest: Single) -> Single:
+    """In units of the limit, from the logarithms of a pixel's ratios to the lit table."""
+    mean = (red + green + blue) * Single(1 / 3)
     chroma = (red - mean) ** 2 + (green - mean) ** 2 + (blue - mean) ** 2
     # A shadow is lit by other lamps and by its surroundings, so its colour strays more as it deepens.
-    allowed = slack + 0.1 * max(-mean, 0.0)
-    return float(chroma / allowed**2 + (mean / (_BRIGHTER + slack if mean > 0 else darkest)) ** 2)
+    allowed = slack + Single(0.1) * max(-mean, Single(0))
+    strength = mean / (Single(_BRIGHTER) + slack if mean > 0 else darkest)
+    return Single(np.sqrt(chroma / (allowed * allowed) + strength * strength))
 
 
-@pixel_kernel
+@inlined
+def _excused(
+    ratios: Singles, x: int, logs: Singles, row: int, column: int, shake: int, sun: Singles, darkest: Single
+) -> Single:
+    """The least departure of a pixel that may lie in the second light, or show a neighbouring spot."""
+    least, slack = Single(np.inf), ratios[3, x]
+    for down in range(-shake, shake + 1, 2):
+        for across in range(-shake, shake + 1, 2):
+            i, j = min(max(row + down, 0), len(logs) - 1), min(max(column + across, 0), logs.shape[1] - 1)
+            red = ratios[0, x] + logs[row, column, 0] - logs[i, j, 0]
+            green = ratios[1, x] + logs[row, column, 1] - logs[i, j, 1]
+            blue = ratios[2, x] + logs[row, column, 2] - logs[i, j, 2]
+            least = min(least, _departure(red, green, blue, slack, darkest))
+            if sun[1]:
+                share = min(max(green / sun[1], Single(0)), Single(1))
+                red, green, blue = red - share * sun[0], green - share * sun[1], blue - share * sun[2]
+                least = min(least, _departure(red, green, blue, Single(1.5) * slack, darkest))
+    return least
+
+
+@kernel
 def compare(
     pixels: Bytes,
     curve: Singles,
@@ -44,29 +63,29 @@ def compare(
 ) -> None:
     """Fill `result` with each pixel's departure from the table under this light."""
     height, width = result.shape
-    last_row, last_column = logs.shape[0] - 1, logs.shape[1] - 1
-    cells_across, (tolerance, darkest) = gains.shape[1] / width, limits
+    tolerance, darkest = Single(limits[0]), Single(limits[1])
+    # Unsigned indices spare a test for negative ones, and a row at a time lets the arithmetic be vectorised.
+    columns, cells = np.empty(width, np.uint32), np.empty(width, np.uint32)
+    for x in range(width):
+        columns[x], cells[x] = min(int(view[0] + x * view[2]), logs.shape[1] - 1), x * gains.shape[1] // width
+    ratios = np.empty((4, width), np.float32)
     for y in range(height):
-        row, cell_y = min(int(view[1] + y * view[3]), last_row), y * gains.shape[0] // height
+        row = min(int(view[1] + y * view[3]), len(logs) - 1)
+        seen, table, light, out = pixels[y], logs[row], gains[y * len(gains) // height], result[y]
         for x in range(width):
-            column, cell_x = min(int(view[0] + x * view[2]), last_column), int(x * cells_across)
-            red = curve[pixels[y, x, 0]] - gains[cell_y, cell_x, 0]
-            green = curve[pixels[y, x, 1]] - gains[cell_y, cell_x, 1]
-            blue = curve[pixels[y, x, 2]] - gains[cell_y, cell_x, 2]
-            slack = max(tolerance, _DARK_NOISE[max(pixels[y, x, 0], pixels[y, x, 1], pixels[y, x, 2])])
-            least = _departure(red, green, blue, logs, row, column, slack, darkest)
-            if least > 0.25 and sun[1]:
-                share = min(max((green - logs[row, column, 1]) / sun[1], 0.0), 1.0)
-                lit = red - share * sun[0], green - share * sun[1], blue - share * sun[2]
-                least = min(
-                    least, _departure(lit[0], lit[1], lit[2], logs, row, column, 1.5 * slack, darkest)
-                )
-            if least > 0.5 and patterned[row, column]:
-                for down in range(-SHAKE, SHAKE + 1, 2):
-                    for across in range(-SHAKE, SHAKE + 1, 2):
-                        i, j = min(max(row + down, 0), last_row), min(max(column + across, 0), last_column)
-                        least = min(least, _departure(red, green, blue, logs, i, j, slack, darkest))
-            result[y, x] = min(FOREGROUND * np.sqrt(least), 255.0)
+            red, green, blue, column, cell = seen[x, 0], seen[x, 1], seen[x, 2], columns[x], cells[x]
+            ratios[0, x] = curve[red] - table[column, 0] - light[cell, 0]
+            ratios[1, x] = curve[green] - table[column, 1] - light[cell, 1]
+            ratios[2, x] = curve[blue] - table[column, 2] - light[cell, 2]
+            ratios[3, x] = max(tolerance, _DARK_NOISE[max(red, green, blue)])
+        for x in range(width):
+            departure = _departure(ratios[0, x], ratios[1, x], ratios[2, x], ratios[3, x], darkest)
+            out[x] = np.int32(min(Single(FOREGROUND) * departure, Single(255)))
+        for x in range(width):
+            if (patterned[row, columns[x]] or sun[1]) and out[x] > FOREGROUND // 2:
+                shake = SHAKE * patterned[row, columns[x]]
+                least = _excused(ratios, x, logs, row, columns[x], shake, sun, darkest)
+                out[x] = min(FOREGROUND * least, 255)
 
 
 @inlined

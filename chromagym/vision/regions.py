@@ -16,11 +16,11 @@ from chromagym.vision.departure import FOREGROUND, TOE
 
 _MIN_AREA, _MAX_HOLE = 0.0006, 0.004
 """Shares of the picture."""
-_MARGIN = 0.025
+_MARGIN = 0.033
 """Of the picture's longer side: how far a region may have moved in a later frame."""
 _DETAIL_SIDE = 640
 """A patch's mask is worked out as if the picture were no longer than this."""
-_GROWTH = 4
+_GROWTH = 6
 """Pixels, at that size, by which a region may outgrow its first outline."""
 _SMALL = np.ones((3, 3), np.uint8)
 _ROUND = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
@@ -115,7 +115,16 @@ def find_regions(image: Bytes, background: Background) -> list[Region]:
             mask = np.zeros((down, across), np.uint8)
             cv2.drawContours(mask, outlines, index, 1, cv2.FILLED, cv2.LINE_8, nesting, 1, (-x, -y))
             regions.append(Region((x, y, across, down), mask.view(np.bool_), whole.view(np.bool_)))
-    return sorted(regions, key=lambda region: (-region.area, region.box))
+    clear = [region for region in regions if _is_clear(region, departure, len(departure) / height)]
+    return sorted(clear, key=lambda region: (-region.area, region.box))
+
+
+def _is_clear(region: Region, departure: Bytes, scale: float) -> bool:
+    """Whether the region is large, or a fair part of it well past the limit. Grain in a shadow is neither."""
+    x, y, width, height = (math.ceil(side * scale) for side in region.box)
+    strong = np.count_nonzero(departure[y : y + height, x : x + width] > 1.4 * FOREGROUND)
+    area = region.area * scale**2
+    return bool(strong > 0.2 * area or area > _MAX_HOLE * departure.size)
 
 
 def patch(image: Bytes, background: Background, region: Region) -> Patch:
@@ -130,7 +139,7 @@ def patch(image: Bytes, background: Background, region: Region) -> Patch:
     pixels = smoothed(crop, (across, down))
     light = background.light_on(pixels, box, shape, layout.table)
     departure = background.departure(pixels, box, shape, light)
-    near = np.empty_like(departure)
+    near = np.zeros(departure.shape, np.uint8)
     reach = math.ceil(_MARGIN * min(max(shape), _DETAIL_SIDE))
     right, lower, level = _follow(departure, layout.inside, layout.outside, layout.territory, reach, near)
     # Closing takes in print that reaches the edge.
@@ -222,9 +231,10 @@ def _follow(
                     right, lower, best = x, y, fit
         step, span = step // 2, 1
     height, width = near.shape
-    for y in range(height):
-        for x in range(width):
-            within = 0 <= y - lower < height and 0 <= x - right < width and territory[y - lower, x - right]
-            near[y, x] = departure[y, x] if within else 0
+    for y in range(max(lower, 0), height + min(lower, 0)):
+        start, old_start = max(right, 0), max(-right, 0)
+        source, target, within = departure[y, start:], near[y, start:], territory[y - lower, old_start:]
+        for x in range(width - abs(right)):
+            target[x] = source[x] * within[x]
     typical = _total(departure, inside, right, lower) / max(len(inside), 1)
     return right, lower, max(0.45 * typical, FOREGROUND)

@@ -117,7 +117,7 @@ def _printed_share(image: Bytes, mask: Bools, box: Sequence[int]) -> float:
     core = cv2.erode(within, np.ones((3, 3), np.uint8), borderValue=0)
     paint = cv2.multiply(brightest(np.asarray(cv2.resize(image[crop], size))), core)
     filled = cv2.morphologyEx(paint, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
-    marks = (paint > 0) & (cv2.addWeighted(filled, 0.75, paint, -1, -4) > 0)
+    marks = (paint > 0) & (cv2.addWeighted(filled, 0.85, paint, -1, -4) > 0)
     return int(marks.sum()) / max(cv2.countNonZero(paint), 1)
 
 

@@ -77,12 +77,14 @@ def _cut_up(mask: Bools, least: float) -> list[Bools]:
         return [mask]
     area, best, most = cv2.contourArea(outline), None, 0.0
     points = cv2.approxPolyDP(outline, 1.0, closed=True)[:, 0]
-    for first, second in _necks(points, _MIN_NOTCH * math.sqrt(min(area, 12 * least))):
+    for first, second, shallower in _necks(points, _MIN_NOTCH * math.sqrt(min(area, 12 * least))):
         halves = points[first : second + 1], np.concatenate([points[second:], points[: first + 1]])
         areas = [cv2.contourArea(half) for half in halves]
         neck = math.dist(points[first], points[second])
         is_handle = min(areas) < _MIN_HALF * area and neck > 0.8 * math.sqrt(min(areas))
-        if is_handle or min(areas) < least or sum(areas) > area * 1.02 + 20:
+        # A long cut needs a real notch at both ends.
+        is_wide = neck > 0.9 * math.sqrt(min(areas)) + 3 * shallower
+        if is_handle or is_wide or min(areas) < least or sum(areas) > area * 1.02 + 20:
             continue
         gain = _hollow(points) - sum(map(_hollow, halves))
         merit = gain / (neck + 1) ** 2
@@ -98,8 +100,8 @@ def _hollow(points: Any) -> float:
     return cv2.contourArea(cv2.convexHull(points)) - cv2.contourArea(points)
 
 
-def _necks(points: Any, depth: float) -> list[tuple[int, int]]:
-    """Pairs of corners to cut between: a deep notch, and any other corner that turns inwards."""
+def _necks(points: Any, depth: float) -> list[tuple[int, int, float]]:
+    """Pairs of corners to cut between, one of them a deep notch, with the depth of the shallower."""
     if len(points) < 5:
         return []
     hull = cv2.convexHull(points)
@@ -109,10 +111,10 @@ def _necks(points: Any, depth: float) -> list[tuple[int, int]]:
     depths = {i: cv2.pointPolygonTest(hull, points[i].tolist(), measureDist=True) for i in inward}
     deepest = sorted(sorted(depths, key=depths.__getitem__)[-16:])
     pairs = [(i, j) for i, j in itertools.combinations(deepest, 2) if min(depths[i], depths[j]) > depth / 3]
-    pairs = [(i, j) for i, j in pairs if max(depths[i], depths[j]) > depth]
+    necks = [(i, j, min(depths[i], depths[j])) for i, j in pairs if max(depths[i], depths[j]) > depth]
     # Where two objects lie flush on one side, their only notch faces a corner of the other side.
     lone = [i for i in deepest if depths[i] > 2 * depth]
-    return pairs or [(min(i, j), max(i, j)) for i in lone for j in range(len(points)) if abs(i - j) > 1]
+    return necks or [(min(i, j), max(i, j), 0.0) for i in lone for j in range(len(points)) if abs(i - j) > 1]
 
 
 def _regions(patch: Patch, seeds: list[Bools]) -> list[Region]:
