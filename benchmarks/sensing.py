@@ -44,10 +44,8 @@ def regions() -> None:
             policy = solve_sensing(problem, gap=0.5 * alpha, max_nodes=25_000)
             policy.profile()
             spent_ms = 1e3 * (time.process_time() - start)
-            bounds = f"{policy.lower:.2f} | {policy.upper:.2f}"
-            print(
-                f"| {question} | {len(problem.prior)} | {alpha} | {bounds} | {policy.nodes} | {spent_ms:.1f} |"
-            )
+            found = f"{policy.lower:.2f} | {policy.upper:.2f} | {policy.nodes}"
+            print(f"| {question} | {len(problem.prior)} | {alpha} | {found} | {spent_ms:.1f} |")
 
 
 def files(folder: Path, timeout_s: float) -> None:

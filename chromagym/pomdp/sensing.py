@@ -84,7 +84,7 @@ class SensingPolicy:
     @classmethod
     def from_arrays(cls, problem: SensingProblem, arrays: Mapping[str, NDArray[Any]]) -> "SensingPolicy":
         """The policy that `to_arrays` described, given the problem that it was solved for."""
-        return cls(problem, reduce(problem), Plan(*(arrays[name][()] for name in Plan._fields)))
+        return cls(problem, reduce(problem), Plan._make(arrays[name][()] for name in Plan._fields))
 
     def _detour(self, flat: list[int]) -> int:
         core, _, outcomes = self._reduction

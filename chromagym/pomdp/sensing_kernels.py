@@ -17,7 +17,7 @@ MAX_LOOKS = 500
 GRID = 48  # Points, even in log odds, at which a pair of states is solved.
 NODES, EDGES, TABLES = range(3)
 REFINE, EXPLORE, PROVE = range(3)
-_TOLL = 0.02
+_TOLL = 0.02  # Share of a node's regret added to each cost, so that the first policy is a short one.
 _SWEEPS = 30
 _LIGHT = 0.002  # A state with less than this share of its side is left out of the pairs.
 
@@ -34,15 +34,15 @@ class Graph(NamedTuple):
 class Pairs(NamedTuple):
     """Solutions of two-state problems, made when first needed, and room to work in."""
 
-    labels: Ints  # (S,): each state's best answer
+    groups: Ints  # Where each run of states with the same best answer starts, and where the last ends.
     ease: Singles  # (S, S): how cheaply two states are told apart; empty if there are too many states
-    index: Ints  # (S, S): a pair's table, or 0 for the table of zeros
+    places: Ints  # (S, S): a pair's table, or 0 for the table of zeros
     tables: Singles  # (T, GRID, K): regret still to come after one look with each operator
     odds: Floats  # (GRID,)
     taps: Records  # (Z,)
     curves: Floats  # (K + 3, 3 GRID)
     sides: Ints  # (2, S)
-    shares: Floats  # (max(S, A),)
+    shares: Floats  # (S,)
     future: Floats  # (K,)
 
 
@@ -112,23 +112,20 @@ def _solve_pair(core: Core, pairs: Pairs, s: int, t: int, table: int) -> None:
 
 @inlined
 def _take_sides(pairs: Pairs, beliefs: Floats, row: int) -> tuple[float, int, int]:
-    """List the states of the likeliest label, and the rest, each with its share of its side."""
-    shares, labels = pairs.shares, pairs.labels
-    for s in range(len(labels)):
-        shares[labels[s]] = 0
-    for s in range(len(labels)):
-        shares[labels[s]] += beliefs[row, s]
-    label = labels[0]
-    for s in range(len(labels)):
-        if shares[labels[s]] > shares[label]:
-            label = labels[s]
-    lead, leaders, rivals = shares[label], 0, 0
-    for s in range(len(labels)):
-        leads = labels[s] == label
-        shares[s] = beliefs[row, s] / (lead if leads else 1 - lead)
+    """List the states of the likeliest group, and the rest, each with its share of its side."""
+    lead, start, end, leaders, rivals = 0.0, 0, 0, 0, 0
+    for group in range(len(pairs.groups) - 1):
+        mass = 0.0
+        for s in range(pairs.groups[group], pairs.groups[group + 1]):
+            mass += beliefs[row, s]
+        if mass > lead:
+            lead, start, end = mass, pairs.groups[group], pairs.groups[group + 1]
+    for s in range(len(pairs.shares)):
+        leads = start <= s < end
+        pairs.shares[s] = share = beliefs[row, s] * (1 / lead if leads else 1 / (1 - lead))
         pairs.sides[0, leaders] = pairs.sides[1, rivals] = s
-        leaders += leads & (shares[s] > _LIGHT)
-        rivals += (not leads) & (shares[s] > _LIGHT)
+        leaders += leads & (share > _LIGHT)
+        rivals += (not leads) & (share > _LIGHT)
     return lead, leaders, rivals
 
 
@@ -159,11 +156,11 @@ def _pair_floor(core: Core, pairs: Pairs, used: Ints, beliefs: Floats, row: int)
             if shares[s] <= 0:
                 leaders -= 1
                 pairs.sides[0, place] = pairs.sides[0, leaders]
-            if pairs.index[t, s] == 0 and used[TABLES] < len(pairs.tables):
-                pairs.index[s, t] = pairs.index[t, s] = used[TABLES]
-                _solve_pair(core, pairs, np.int64(min(s, t)), np.int64(max(s, t)), used[TABLES])
+            if pairs.places[t, s] == 0 and used[TABLES] < len(pairs.tables):
+                pairs.places[s, t] = pairs.places[t, s] = used[TABLES]
+                _solve_pair(core, pairs, min(s, t), max(s, t), used[TABLES])
                 used[TABLES] += 1
-            table = pairs.index[t, s]
+            table = pairs.places[t, s]
             near, far = (cell, cell + 1) if s < t else (GRID - 1 - cell, GRID - 2 - cell)
             for k in range(len(pairs.future)):
                 mixed = (1 - part) * pairs.tables[table, near, k] + part * pairs.tables[table, far, k]
@@ -270,28 +267,20 @@ def _back_up(core: Core, graph: Graph, index: int, proving: bool) -> int:
 
 
 @inlined
-def _purity(pairs: Pairs, beliefs: Floats, row: int, answers: int) -> float:
-    """The chance that two states drawn from the belief have the same best answer."""
-    for a in range(answers):
-        pairs.shares[a] = 0
-    for s in range(len(pairs.labels)):
-        pairs.shares[pairs.labels[s]] += beliefs[row, s]
-    purity = 0.0
-    for a in range(answers):
-        purity += pairs.shares[a] ** 2
-    return purity
-
-
-@inlined
 def _most_telling(core: Core, pairs: Pairs, beliefs: Floats, row: int, toll: float) -> int:
-    """The operator that adds the most purity for its cost plus `toll`, which favours short plans."""
-    best, choice, before = -1.0, 0, _purity(pairs, beliefs, row, len(core.losses))
+    """The operator that most lowers the groups' Gini impurity for its cost plus `toll`."""
+    best, choice, groups = -1.0, 0, pairs.groups
     for k in range(len(core.costs)):
-        gain = -before
+        gain = 0.0
         for z in range(core.offsets[k], core.offsets[k + 1]):
-            chance = _dot(core.likelihood, z, beliefs, row) + 1e-200
-            _observe(core, beliefs, row, z, chance)
-            gain += chance * _purity(pairs, beliefs, row + 1, len(core.losses))
+            chance, spread = _dot(core.likelihood, z, beliefs, row), 0.0
+            for group in range(len(groups) - 1):
+                start, end = groups[group], groups[group + 1]
+                weights, likelihood, shift = beliefs[row, start:end], core.likelihood[z, start:end], 0.0
+                for s in range(len(weights)):
+                    shift += weights[s] * (likelihood[s] - chance)
+                spread += shift * shift
+            gain += spread / (chance + 1e-200)
         worth = gain / (_dot(core.costs, k, beliefs, row) + toll)
         if worth > best:
             best, choice = worth, k
@@ -305,7 +294,7 @@ def _choose(
     """Back up the last node of the path. Return the arm that this kind of sweep takes next, or -1."""
     here = path[depth]
     node = graph.nodes[here["node"]]
-    k = _back_up(core, graph, np.int64(here["node"]), kind == PROVE)
+    k = _back_up(core, graph, here["node"], kind == PROVE)
     if kind != REFINE:
         return -1 if k < 0 or here["done"] >> k & 1 else k
     if here["done"]:
@@ -329,7 +318,7 @@ def sweep(
     path[0]["node"], path[0]["reach"], path[0]["arm"], path[0]["done"] = 0, 1.0, -1, 0
     while depth >= 0:
         here = path[depth]
-        index, k, z = np.int64(here["node"]), np.int64(here["arm"]), here["next"]
+        index, k, z = here["node"], here["arm"], here["next"]
         if k >= 0 and room and z < core.offsets[k + 1]:
             here["next"] += 1
             edge = graph.edges[graph.arms[index, k]["first"] + z - core.offsets[k]]

@@ -95,7 +95,10 @@ class SensingProblem:
 
 
 class Core(NamedTuple):
-    """A problem in terms of regret: what is lost against knowing the state for free."""
+    """A problem in terms of regret: what is lost against knowing the state for free.
+
+    States with the same best answer are next to each other.
+    """
 
     prior: Floats  # (S,)
     likelihood: Floats  # (Z, S): the outcomes of all operators
@@ -128,6 +131,7 @@ def reduce(problem: SensingProblem) -> Reduction:
             kept = others
     merged = _classes(np.column_stack([stakes, *(looks[k] for k in kept)]))
     members = np.unique(merged, return_index=True)[1]
+    members = members[np.argsort(losses[:, members].argmin(axis=0), kind="stable")]
 
     outcomes = [np.full(table.shape[1], -1) for table in tables]
     rows, offsets = [np.empty((0, len(members)))], [0]
@@ -141,7 +145,7 @@ def reduce(problem: SensingProblem) -> Reduction:
         np.add.at(rows[-1], alike, columns[seen])
         offsets.append(offsets[-1] + len(rows[-1]))
     core = Core(
-        np.bincount(merged, prior).astype(np.float64),
+        np.bincount(merged, prior)[merged[members]].astype(np.float64),
         np.vstack(rows),
         np.array(offsets),
         np.ascontiguousarray(costs[kept][:, members]),

@@ -29,7 +29,7 @@ _NODE = _record(
 )
 _ARM = _record(floor="f8", cost="f8", guess="f4", first="i4")
 _EDGE = _record(chance="f8", child="i4")
-_STEP = _record(reach="f8", done="i8", next="i8", node="i4", arm="i4")
+_STEP = _record(reach="f8", done="i8", next="i8", node="i8", arm="i8")
 _TAP = _record(shift="i8", near="f8", far="f8")
 
 
@@ -103,15 +103,15 @@ def _pairs(core: Core) -> Pairs:
     widest = float(core.losses.max()) / max(float(core.costs.min(initial=math.inf)), 1e-9)
     span = math.log(min(max(widest, 20.0), 1e5))
     return Pairs(
-        labels=core.losses.argmin(axis=0),
+        groups=np.flatnonzero(np.diff(core.losses.argmin(axis=0), prepend=-1, append=-1)),
         ease=ease,
-        index=np.zeros(ease.shape, np.int32),
+        places=np.zeros(ease.shape, np.int32),
         tables=tables,
         odds=np.exp(np.linspace(-span, span, GRID)),
         taps=np.empty(len(core.likelihood), _TAP),
         curves=np.empty((operators + 3, 3 * GRID)),
         sides=np.empty((2, states), np.int64),
-        shares=np.empty(max(states, len(core.losses))),
+        shares=np.empty(states),
         future=np.empty(operators),
     )
 
