@@ -28,6 +28,11 @@ def pixel_kernel(function: Function) -> Function:
     return _compile(function, _nrt=False)
 
 
+def stage(function: Function) -> Function:
+    """As `pixel_kernel`, for a large function that only kernels call. It compiles sooner."""
+    return _compile(function, _nrt=False, no_cpython_wrapper=True)
+
+
 def inlined(function: Function) -> Function:
     """Make a small function that allocates nothing part of each kernel that calls it."""
     _COMPILED.add(function)

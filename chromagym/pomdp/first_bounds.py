@@ -69,7 +69,8 @@ def _undiscounted(model: Model, transitions: Table, deadline: float) -> tuple[In
     for action, state in np.argwhere(is_lasting & (rewards >= 0))[:1]:
         raise InputError(
             f"At discount 1, a step that can put off the end for ever must cost something, but action "
-            f"{model.action_names[action]} in state {model.state_names[state]} does not. Use a discount below 1"
+            f"{model.action_names[action]} in state {model.state_names[state]} does not. "
+            "Use a discount below 1"
         )
     rows = np.arange(len(rewards))[:, None]
     actions = np.array([a for a in range(len(rewards)) if not lasting(is_lasting & (rows == a)).any()])

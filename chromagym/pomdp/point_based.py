@@ -1,4 +1,4 @@
-"""The general solver: set up the search, run trials until the gap or the deadline, and take out the policy."""
+"""The general solver: set up the search, run it until the gap or the deadline, and take out the policy."""
 
 import functools
 import itertools
@@ -10,7 +10,6 @@ from chromagym.arrays import Floats, Ints
 from chromagym.pomdp import search, tree
 from chromagym.pomdp.first_bounds import first_bounds
 from chromagym.pomdp.model import Model, Table, stacked
-from chromagym.pomdp.rules import distinct, row_entries
 from chromagym.pomdp.sectors import Sectors, find_sectors
 from chromagym.pomdp.solution import Solution
 from chromagym.pomdp.tree import NONE, SAME_BELIEF, Problem, Tree
@@ -21,7 +20,9 @@ _MOST_DEPTH = 2_000
 # A trial ends where the discounted gap is this share of the start's. Short trials are best for the upper
 # bound, and long ones for the lower.
 _GAP_SHARES = (0.95, 0.9, 0.8, 0.3)
-_SET_UP_SHARE = 0.25  # Of the time, for each of the sectors and the first bounds.
+_SET_UP_SHARE = 0.25  # Of the time: the most for finding sectors, and the least left for the search.
+_POLISH_SHARE = 0.03  # Of the work.
+_LEAST_POLISH = 1e-3  # Of the gap: smaller gains are not worth a vector in the policy.
 
 
 def solve_point_based(model: Model, gap: float, timeout_s: float) -> Solution:
@@ -45,9 +46,7 @@ def _solve(model: Model, gap: float, timeout_s: float) -> Solution:
     transitions, observations = stacked(model.transitions), stacked(model.observations)
     set_up_s = _SET_UP_SHARE * timeout_s
     sectors = find_sectors(model.start, transitions, observations, time.monotonic() + set_up_s)
-    actions, floors, ceilings = first_bounds(
-        model, transitions, observations, gap / 10, time.monotonic() + set_up_s
-    )
+    actions, floors, ceilings = first_bounds(model, transitions, observations, gap / 10, deadline - set_up_s)
     problem = _problem(model, transitions, sectors, ceilings)
     memory = _plant(model, problem, sectors, actions, floors)
     # Each backup may err by rounding, and by taking two nearly equal beliefs for one.
@@ -55,36 +54,46 @@ def _solve(model: Model, gap: float, timeout_s: float) -> Solution:
     margin = float(2 * SAME_BELIEF * size / max(1 - model.discount, 1 / _MOST_DEPTH))
     _search(problem, sectors, memory, max(gap - 2 * margin, margin), deadline)
     root = memory.nodes[0]
-    policy = _policy(model, sectors, memory)
+    policy = _policy(model, problem, sectors, memory)
     return Solution(float(root["lower"]) - margin, float(root["upper"]) + margin, policy)
 
 
 def _search(problem: Problem, sectors: Sectors, memory: Tree, gap: float, deadline: float) -> None:
     root, used = memory.nodes[0], memory.used[0]
     fan = int(np.diff(sectors.edge_starts[:: len(problem.rewards)]).max())
-    began, work_per_s = time.monotonic(), 1e9
-    shares = itertools.cycle(_GAP_SHARES)
-    corners_due = 0
+    began, shares = time.monotonic(), itertools.cycle(_GAP_SHARES)
+    polish_work = corners_due = 0
     while (left := root["upper"] - root["lower"]) > gap and (now := time.monotonic()) < deadline:
-        depth = min(
-            _MOST_DEPTH,
-            (len(memory.nodes) - used["nodes"]) // fan,
-            (len(memory.links) - used["links"]) // fan,
-            (len(memory.rows) - used["rows"]) // (2 * len(memory.belief)),
-            len(memory.points) - used["points"],
-            len(memory.vectors) - used["vectors"],
-        )
-        if depth < 1:
+        room, work = _room(memory, fan), int(used["work"])
+        if room < 1:
             break
-        if now - began > 0.01:
-            work_per_s = used["work"] / (now - began)
-        most_work = used["work"] + int(work_per_s * min(deadline - now, 60))
-        search.trial(
-            problem, sectors, memory, max(next(shares) * left, 0.95 * gap), int(depth), int(most_work)
-        )
-        if used["work"] > corners_due:
+        if work > corners_due:
             search.lower_corners(problem, sectors, memory)
-            corners_due = used["work"] + 50 * (used["rows"] + 50 * used["points"])
+            corners_due = work + 50 * (used["rows"] + 50 * used["points"])
+        if polish_work < _POLISH_SHARE * work:
+            search.polish(problem, sectors, memory, _LEAST_POLISH * left, room)
+            polish_work += used["work"] - work
+        else:
+            work_per_s = work / (now - began) if now - began > 0.01 else 1e9
+            budget = int(work_per_s * min(deadline - now, 2))  # Short enough to heed Ctrl-C.
+            depth = search.descend(
+                problem, sectors, memory, next(shares) * left, min(room, _MOST_DEPTH), work + budget // 2
+            )
+            search.back_up(problem, sectors, memory, memory.path[:depth], work + budget)
+
+
+def _room(memory: Tree, fan: int) -> int:
+    """How many more points surely fit, each with a vector and `fan` children."""
+    nodes, points, vectors, rows, links, *_ = memory.used.item()
+    return int(
+        min(
+            (len(memory.nodes) - nodes) // fan,
+            len(memory.points) - points,
+            len(memory.vectors) - vectors,
+            (len(memory.rows) - rows) // (2 * len(memory.belief)),
+            (len(memory.links) - links) // fan,
+        )
+    )
 
 
 def _problem(model: Model, transitions: Table, sectors: Sectors, ceilings: Floats) -> Problem:
@@ -124,7 +133,7 @@ def _plant(model: Model, problem: Problem, sectors: Sectors, actions: Ints, floo
     memory.rows[: blind.size] = blind.ravel()
     vectors, numbers = memory.vectors[:count], np.arange(count)
     vectors["sector"], ranks = np.divmod(numbers, len(actions))
-    vectors["action"], vectors["links"] = actions[ranks], NONE
+    vectors["action"], vectors["links"], vectors["point"] = actions[ranks], NONE, NONE
     vectors["row"] = ranks * blind.shape[1] + sectors.state_starts[vectors["sector"]]
     vectors["older"] = np.where(ranks > 0, numbers - 1, NONE)
     vectors["newer"] = np.where(ranks < len(actions) - 1, numbers + 1, NONE)
@@ -136,17 +145,11 @@ def _plant(model: Model, problem: Problem, sectors: Sectors, actions: Ints, floo
     return memory
 
 
-def _policy(model: Model, sectors: Sectors, memory: Tree) -> VectorPolicy:
+def _policy(model: Model, problem: Problem, sectors: Sectors, memory: Tree) -> VectorPolicy:
     """The start's vector and all that its plan leads to: with these, acting greedily earns the bound."""
     vectors = memory.vectors[: memory.used["vectors"][0]]
     is_kept = vectors["links"] == NONE
-    reached = memory.nodes["vector"][:1].astype(np.int64)
-    while (reached := reached[~is_kept[reached]]).size:
-        is_kept[reached] = True
-        found = vectors[reached]
-        pairs = found["sector"].astype(np.int64) * len(model.rewards) + found["action"]
-        owners, edges = row_entries(sectors.edge_starts, pairs)
-        reached = distinct(memory.links[(found["links"] - sectors.edge_starts[pairs])[owners] + edges])
+    search.mark_needed(problem, sectors, memory, is_kept, np.empty(len(vectors), np.int32))
     kept = vectors[is_kept]
     kept = kept[np.argsort(kept["sector"], kind="stable")]
     widths = np.diff(sectors.state_starts)[kept["sector"]]

@@ -1,15 +1,15 @@
 """Heuristic search value iteration (Smith and Simmons 2005), compiled.
 
-A trial walks from the start belief to where the bounds are furthest apart, then tightens them on its way back.
-An old upper bound is still true, so only the action that looks best has its children brought up to date.
+A trial descends from the start belief to where the bounds are furthest apart, then backs up along its path.
+Old bounds stay true, so only the most hopeful action and the policy's own are brought up to date.
 """
 
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from chromagym.arrays import Floats, Ints, Records
-from chromagym.jit import inlined, pixel_kernel
+from chromagym.arrays import Bools, Floats, Ints, Records
+from chromagym.jit import inlined, pixel_kernel, stage
 from chromagym.pomdp.sectors import Sectors
 from chromagym.pomdp.tree import NONE, SAME_BELIEF, Problem, Tree
 
@@ -47,6 +47,22 @@ def _list(items: Records, newest: Ints, index: int) -> None:
 
 
 @inlined
+def _edges(p: Problem, s: Sectors, sector: int, action: int) -> tuple[int, int]:
+    pair = sector * len(p.rewards) + action
+    return s.edge_starts[pair], s.edge_starts[pair + 1]
+
+
+@inlined
+def _add_point(t: Tree, index: int, gain: float) -> None:
+    point = t.points[index]
+    if point["stamp"] != NONE:
+        _unlist(t.points, t.newest_point, index)
+    _list(t.points, t.newest_point, index)
+    point["gain"], point["stamp"] = gain, t.used[0]["stamps"]
+    t.used[0]["stamps"] += 1
+
+
+@inlined
 def _tooth(belief: Floats, other: Floats, gain: float, best: float) -> float:
     """The sawtooth bound's gain at `belief` from a point at `other`, or `best` if that is more."""
     for first in range(0, len(belief), _STRIDE):
@@ -62,7 +78,7 @@ def _tooth(belief: Floats, other: Floats, gain: float, best: float) -> float:
     return max(best, share * gain)
 
 
-@inlined
+@stage
 def _evaluate(p: Problem, t: Tree, node: Record, sector: int, column: int, belief: Floats) -> None:
     """Tighten a node's bounds with the vectors and points that it has not seen."""
     used, looked = t.used[0], 2
@@ -172,12 +188,11 @@ def visit(p: Problem, t: Tree, index: int, sector: int, column: int, belief: Flo
     used["work"] += 2 * len(p.rewards) * len(belief)
 
 
-@inlined
+@stage
 def _refresh(p: Problem, s: Sectors, t: Tree, index: int, action: int) -> None:
     """Bring an action's children at a point up to date, and its bounds with them."""
     point, choice, used = t.points[index], t.choices[index, action], t.used[0]
-    pair = point["sector"] * len(p.rewards) + action
-    first, end = s.edge_starts[pair], s.edge_starts[pair + 1]
+    first, end = _edges(p, s, point["sector"], action)
     is_new, is_spread, upper, lower = choice["children"] == NONE, False, 0.0, 0.0
     if is_new:
         choice["children"] = used["nodes"]
@@ -216,7 +231,7 @@ def _refresh(p: Problem, s: Sectors, t: Tree, index: int, action: int) -> None:
     choice["lower"] = choice["reward"] + p.discount * lower
 
 
-@inlined
+@stage
 def _most_hopeful(p: Problem, s: Sectors, t: Tree, index: int) -> int:
     """The action with the highest upper bound at a point, freshly evaluated."""
     choices, fresh = t.choices[index], NONE
@@ -232,18 +247,16 @@ def _most_hopeful(p: Problem, s: Sectors, t: Tree, index: int) -> int:
             fresh = best
 
 
-@inlined
-def _add_vector(p: Problem, s: Sectors, t: Tree, index: int, action: int) -> None:
-    """The value of taking the action and then following each child's vector."""
+@stage
+def _add_vector(p: Problem, s: Sectors, t: Tree, index: int, action: int, least_gain: float) -> None:
+    """Value the action followed by the next free links' plans; keep the vector if it gains at the point."""
     point, used = t.points[index], t.used[0]
     sector, vector = point["sector"], t.vectors[used["vectors"]]
     vector["row"], vector["links"] = used["rows"], used["links"]
-    vector["sector"], vector["action"] = sector, action
-    pair = sector * len(p.rewards) + action
-    first, end = s.edge_starts[pair], s.edge_starts[pair + 1]
+    vector["sector"], vector["action"], vector["point"] = sector, action, index
+    first, end = _edges(p, s, point["sector"], action)
     for edge in range(first, end):
-        then = t.nodes[t.nodes[t.choices[index, action]["children"] + edge - first]["same"]]["vector"]
-        t.links[used["links"] + edge - first], values = then, t.rows[t.vectors[then]["row"] :]
+        values = t.rows[t.vectors[t.links[used["links"] + edge - first]]["row"] :]
         for entry in range(np.uint64(s.entry_starts[edge]), np.uint64(s.entry_starts[edge + 1])):
             t.spread[s.entry_states[entry]] += s.entry_chances[entry] * values[s.entry_places[entry]]
     column, starts = s.state_starts[sector], p.move_starts[action * len(t.spread) :]
@@ -255,6 +268,11 @@ def _add_vector(p: Problem, s: Sectors, t: Tree, index: int, action: int) -> Non
             total += p.move_chances[move] * t.spread[p.move_targets[move]]
         values[place] = rewards[place] + p.discount * total
     _clear(s, t, first, end)
+    used["work"] += 8 * (s.entry_starts[end] - s.entry_starts[first] + len(states)) + 200
+    node, value = t.nodes[point["node"]], _dot(values[: len(states)], t.rows[point["row"] :])
+    if value <= node["lower"] + least_gain:
+        return
+    node["lower"], node["vector"] = value, used["vectors"]
     if point["vector"] != NONE:
         _unlist(t.vectors, t.newest_vector, point["vector"])
     _list(t.vectors, t.newest_vector, used["vectors"])
@@ -264,70 +282,63 @@ def _add_vector(p: Problem, s: Sectors, t: Tree, index: int, action: int) -> Non
     used["links"] += end - first
 
 
-@inlined
-def _back_up(p: Problem, s: Sectors, t: Tree, index: int) -> None:
-    point, choices = t.points[index], t.choices[index]
-    node, column = t.nodes[point["node"]], s.state_starts[point["sector"]]
-    belief = t.rows[point["row"] :][: s.state_starts[point["sector"] + 1] - column]
-    best = hopeful = _most_hopeful(p, s, t, index)
-    _evaluate(p, t, node, np.int64(point["sector"]), column, belief)
-    usual = np.int64(t.vectors[node["vector"]]["action"])
-    if usual != hopeful:
-        _refresh(p, s, t, index, usual)
-        if choices[usual]["lower"] > choices[best]["lower"]:
-            best = usual
-    if choices[best]["lower"] > node["lower"] + _TINY:
-        _add_vector(p, s, t, index, best)
-    if choices[hopeful]["upper"] < node["upper"] - _TINY:
-        node["upper"] = choices[hopeful]["upper"]
-        if point["stamp"] != NONE:
-            _unlist(t.points, t.newest_point, index)
-        _list(t.points, t.newest_point, index)
-        point["gain"], point["stamp"] = _dot(belief, p.corners[column:]) - node["upper"], t.used[0]["stamps"]
-        t.used[0]["stamps"] += 1
-    _evaluate(p, t, node, np.int64(point["sector"]), column, belief)
-    if point["vector"] != NONE and point["vector"] != node["vector"]:
-        _unlist(t.vectors, t.newest_vector, point["vector"])
-        point["vector"] = NONE
-
-
-@inlined
-def _step(p: Problem, s: Sectors, t: Tree, index: int, allowed_gap: float) -> int:
-    """The child point whose gap most exceeds what is allowed, weighted by its chance; NONE if none does."""
-    action = _most_hopeful(p, s, t, index)
-    pair, children = t.points[index]["sector"] * len(p.rewards) + action, t.choices[index, action]["children"]
-    first, end = s.edge_starts[pair], s.edge_starts[pair + 1]
-    chosen, most = NONE, 0.0
-    for offset in range(end - first):
-        node = t.nodes[t.nodes[children + offset]["same"]]
-        excess = t.nodes[children + offset]["chance"] * (node["upper"] - node["lower"] - allowed_gap)
-        if excess > most:
-            chosen, most = offset, excess
-    if chosen == NONE:
-        return NONE
-    child, sector = t.nodes[children + chosen], s.edge_targets[first + chosen]
-    if t.nodes[child["same"]]["point"] == NONE:
-        belief = t.belief[: s.state_starts[sector + 1] - s.state_starts[sector]]
-        _spread(p, s, t, t.points[index], action)
-        _condition(s, t, first + chosen, belief)
-        _clear(s, t, first, end)
-        visit(p, t, children + chosen, sector, s.state_starts[sector], belief)
-    return np.int64(t.nodes[child["same"]]["point"])
+@pixel_kernel
+def descend(p: Problem, s: Sectors, t: Tree, allowed_gap: float, most_depth: int, most_work: int) -> int:
+    """Follow the most hopeful action and the observation with most excess gap. Returns the path's length."""
+    index = 0
+    for depth in range(most_depth):
+        t.path[depth], point, action = index, t.points[index], _most_hopeful(p, s, t, np.int64(index))
+        allowed_gap /= max(p.discount, _TINY)
+        first, end = _edges(p, s, point["sector"], action)
+        children = t.nodes[t.choices[index, action]["children"] :]
+        chosen, most = NONE, 0.0
+        for offset in range(end - first):
+            node = t.nodes[children[offset]["same"]]
+            excess = children[offset]["chance"] * (node["upper"] - node["lower"] - allowed_gap)
+            if excess > most:
+                chosen, most = offset, excess
+        if chosen == NONE or t.used[0]["work"] > most_work:
+            return depth + 1
+        child, sector = children[chosen], s.edge_targets[first + chosen]
+        if t.nodes[child["same"]]["point"] == NONE:
+            belief = t.belief[: s.state_starts[sector + 1] - s.state_starts[sector]]
+            _spread(p, s, t, point, action)
+            _condition(s, t, first + chosen, belief)
+            _clear(s, t, first, end)
+            visit(p, t, np.int64(child["same"]), sector, s.state_starts[sector], belief)
+        index = t.nodes[child["same"]]["point"]
+    return most_depth
 
 
 @pixel_kernel
-def trial(p: Problem, s: Sectors, t: Tree, allowed_gap: float, most_depth: int, most_work: int) -> int:
-    """Walk down and back up, and return the depth. Past `most_work` in all, it stops where it is."""
-    used, depth, index = t.used[0], 0, np.int64(0)
-    turn = (used["work"] + 2 * most_work) // 3
-    while index != NONE and depth < most_depth and (depth == 0 or used["work"] < turn):
-        t.path[depth], depth = index, depth + 1
-        allowed_gap /= max(p.discount, _TINY)
-        index = _step(p, s, t, index, allowed_gap)  # type: ignore[arg-type, assignment]
-    for level in range(depth - 1, -1, -1):
-        if level == 0 or used["work"] < most_work:
-            _back_up(p, s, t, t.path[level])
-    return depth
+def back_up(p: Problem, s: Sectors, t: Tree, path: Ints, most_work: int) -> None:
+    """Tighten both bounds along the path from its end. Past `most_work`, only at the start."""
+    for index in path[::-1]:
+        if index != 0 and t.used[0]["work"] > most_work:
+            continue
+        point, choices = t.points[index], t.choices[index]
+        node, sector = t.nodes[point["node"]], np.int64(point["sector"])
+        column = s.state_starts[sector]
+        belief = t.rows[point["row"] :][: s.state_starts[sector + 1] - column]
+        best = hopeful = _most_hopeful(p, s, t, index)
+        _evaluate(p, t, node, sector, column, belief)
+        usual = np.int64(t.vectors[node["vector"]]["action"])
+        if usual != hopeful:
+            _refresh(p, s, t, index, usual)
+            best = usual if choices[usual]["lower"] > choices[hopeful]["lower"] else hopeful
+        if choices[best]["lower"] > node["lower"] + _TINY:
+            first, end = _edges(p, s, point["sector"], best)
+            for offset in range(end - first):
+                child = t.nodes[choices[best]["children"] + offset]
+                t.links[t.used[0]["links"] + offset] = t.nodes[child["same"]]["vector"]
+            _add_vector(p, s, t, index, best, 0.0)
+        if point["vector"] != NONE and point["vector"] != node["vector"]:
+            _unlist(t.vectors, t.newest_vector, point["vector"])
+            point["vector"] = NONE
+        if choices[hopeful]["upper"] < node["upper"] - _TINY:
+            node["upper"] = choices[hopeful]["upper"]
+            _add_point(t, index, _dot(belief, p.corners[column:]) - node["upper"])
+            node["points_seen"] = t.used[0]["stamps"]
 
 
 @pixel_kernel
@@ -341,3 +352,54 @@ def lower_corners(p: Problem, s: Sectors, t: Tree) -> None:
     for point in points[: len(points) * is_changed]:
         corners = p.corners[s.state_starts[point["sector"]] : s.state_starts[point["sector"] + 1]]
         point["gain"] = _dot(corners, t.rows[point["row"] :]) - t.nodes[point["node"]]["upper"]
+
+
+@inlined
+def _heir(t: Tree, vector: int) -> int:
+    """The vector that is now best where this one was made."""
+    point = t.vectors[vector]["point"]
+    return vector if point == NONE else t.nodes[t.points[point]["node"]]["vector"]  # type: ignore[no-any-return]
+
+
+@pixel_kernel
+def polish(p: Problem, s: Sectors, t: Tree, least_gain: float, room: int) -> None:
+    """Link each listed plan to the heirs of those it leads to: value flows round loops with no search."""
+    used = t.used[0]
+    most = used["vectors"] + room
+    for index in range(used["points"] - 1, -1, -1):
+        if used["vectors"] == most:
+            return
+        used["work"] += 10
+        if t.points[index]["vector"] == NONE:
+            continue
+        vector, is_changed = t.vectors[t.points[index]["vector"]], False
+        first, end = _edges(p, s, vector["sector"], np.int64(vector["action"]))
+        for offset in range(end - first):
+            old = t.links[vector["links"] + offset]
+            then = _heir(t, old)
+            t.links[used["links"] + offset], is_changed = then, is_changed or then != old
+        if is_changed:
+            _add_vector(p, s, t, index, np.int64(vector["action"]), least_gain)
+
+
+@pixel_kernel
+def mark_needed(p: Problem, s: Sectors, t: Tree, is_needed: Bools, stack: Ints) -> None:
+    """Mark the start's vector and all that its plan leads to. An heir that is nowhere worse stands in."""
+    stack[0], height = t.nodes[0]["vector"], 1
+    is_needed[stack[0]] = True
+    while height:
+        height -= 1
+        vector = t.vectors[stack[height]]
+        first, end = _edges(p, s, vector["sector"], np.int64(vector["action"]))
+        for edge in range(first, first if vector["point"] == NONE else end):
+            then = t.links[vector["links"] + edge - first]
+            if is_needed[then]:
+                continue
+            old, new = t.rows[t.vectors[then]["row"] :], t.rows[t.vectors[_heir(t, then)]["row"] :]
+            for place in s.entry_places[s.entry_starts[edge] : s.entry_starts[edge + 1]]:
+                if new[place] < old[place]:
+                    break
+            else:
+                then = _heir(t, then)
+            if not is_needed[then]:
+                is_needed[then], stack[height], height = True, then, height + 1

@@ -44,9 +44,18 @@ POINT = np.dtype(
 CHOICE = np.dtype([("reward", "f8"), ("upper", "f8"), ("lower", "f8"), ("children", "i8")], align=True)
 # The value by state of a plan: an action, then for each edge another vector's plan.
 VECTOR = np.dtype(
-    [("row", "i8"), ("older", "i4"), ("newer", "i4"), ("sector", "i4"), ("action", "i4"), ("links", "i8")],
+    [
+        ("row", "i8"),
+        ("links", "i8"),  # Where its edges' vectors begin in `links`; NONE if it repeats its action for ever.
+        ("older", "i4"),
+        ("newer", "i4"),
+        ("sector", "i4"),
+        ("action", "i4"),
+        ("point", "i4"),  # Where it was made, or NONE.
+    ],
     align=True,
 )
+# How much of each array is taken. `work` counts arithmetic, and stands in for the clock inside kernels.
 USED = np.dtype([(name, "i8") for name in ("nodes", "points", "vectors", "rows", "links", "stamps", "work")])
 
 

@@ -44,7 +44,10 @@ def dense(tables):
 
 
 def contents(model):
-    tables = [(t.indptr.tolist(), t.indices.tolist(), t.data.tolist()) for t in model.transitions + model.observations]
+    tables = [
+        (t.indptr.tolist(), t.indices.tolist(), t.data.tolist())
+        for t in model.transitions + model.observations
+    ]
     names = model.state_names, model.action_names, model.observation_names
     return model.discount, model.start.tolist(), model.rewards.tolist(), tables, names
 
@@ -71,13 +74,18 @@ def test_random_entries_mean_what_assigning_to_dense_arrays_does(read, seed):
 
     def state(keyword, indices, values):
         tables[keyword][tuple(slice(None) if i < 0 else i for i in indices)] = values
-        fields = ["*" if i < 0 else rng.choice([str(i), axis[i]]) for i, axis in zip(indices, names[keyword], strict=False)]
+        fields = [
+            "*" if i < 0 else rng.choice([str(i), axis[i]])
+            for i, axis in zip(indices, names[keyword], strict=False)
+        ]
         lines.append(f"{keyword}: {' : '.join(fields)}\n{' '.join(map(str, np.ravel(values)))}\n")
 
     for keyword in rng.choice(list(tables), 25):
         shape = tables[keyword].shape
         count = rng.integers(1, len(shape) + 1)
-        state(keyword, [rng.integers(-1, size) for size in shape[:count]], rng.integers(0, 3, shape[count:]) / 8)
+        state(
+            keyword, [rng.integers(-1, size) for size in shape[:count]], rng.integers(0, 3, shape[count:]) / 8
+        )
     for keyword, action, row in itertools.product("TO", range(2), range(3)):
         column = rng.integers(2)
         rest = tables[keyword][action, row].sum() - tables[keyword][action, row, column]
@@ -181,7 +189,10 @@ def sized(states, actions=1, observations=1):
         (HEAD + BODY + "\n# Note\nT: go : d : a 1", "line 10: 'd' is not among the states"),
         (HEAD + BODY + "T: go : 3 : a 1", "line 8: '3' is not among the states"),
         (HEAD.replace("a b c", "1 2 3") + "T: go : 0 : 1 1", "line 6: '0' is not among the states"),
-        (HEAD + BODY + "T: go : a\n1 0\nR: * : * : * : * 1", "line 8: this T entry needs 3 numbers, but has 2"),
+        (
+            HEAD + BODY + "T: go : a\n1 0\nR: * : * : * : * 1",
+            "line 8: this T entry needs 3 numbers, but has 2",
+        ),
         (HEAD + BODY + "T: go : a : b 0.5", "line 8: the probabilities of 'T: go : a' sum to 1.5"),
         (HEAD + BODY + "O: go : a\n-0.5 1.5", "line 9: a probability must be from 0 to 1"),
         (HEAD + BODY + "O: go identity", "line 8: expected 6 numbers, not 'identity'"),
@@ -195,7 +206,10 @@ def sized(states, actions=1, observations=1):
         (sized(10**5, 1000), "line 3: states × actions is past the limit"),
         (sized(10**5) + "O: * uniform\nT: * uniform", "line 6: this entry takes T past the limit"),
         (sized(10**5) + "T: * identity\n" * 1000, "line 205: this entry takes T past the limit"),
-        (sized(500, 1, 500) + "T: * uniform\nO: * uniform\nR: 0 : 0 : 0 : 0 1", "line 7: rewards that depend"),
+        (
+            sized(500, 1, 500) + "T: * uniform\nO: * uniform\nR: 0 : 0 : 0 : 0 1",
+            "line 7: rewards that depend",
+        ),
     ],
     ids=lambda value: str(value)[-30:],
 )

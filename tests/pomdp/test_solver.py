@@ -53,7 +53,9 @@ def layered(seed, discount):
 
 def tree_value(model, steps, policy=None):
     """The best return over so many steps, or the policy's, by trying every history."""
-    moves, sights = ([table.toarray() for table in tables] for tables in (model.transitions, model.observations))
+    moves, sights = (
+        [table.toarray() for table in tables] for tables in (model.transitions, model.observations)
+    )
 
     def chosen(history):
         controller = policy.controller()
@@ -212,7 +214,14 @@ def test_the_command(tmp_path):
     assert (result["action"], result["converged"]) == ("listen", True)
     assert pomdp.load_solution(pomdp.read(path), policy).lower == result["lower"]
     assert "stopped short" in run(path, "--timeout", 0).stdout
-    for words in ([policy], [tmp_path], ["absent"], [path, "--gap", "nan"], [path, "--timeout", -1], [path, "--policy", path]):
+    for words in (
+        [policy],
+        [tmp_path],
+        ["absent"],
+        [path, "--gap", "nan"],
+        [path, "--timeout", -1],
+        [path, "--policy", path],
+    ):
         refused = run(*words)
         assert (refused.exit_code, refused.stdout) == (2, "")
         assert refused.stderr.startswith("Error: ")
