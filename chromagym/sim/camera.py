@@ -30,7 +30,7 @@ _AUTO_MEAN_SIGNAL = 0.14
 _AUTO_LAG_S = 0.3
 _DARK_SIGNAL = 1e-6
 _HALO_PX = 10
-"""Drawn around a box, beyond the reach of the blur: filtering an outline passes changes from pixel to pixel."""
+"""Drawn around a box, beyond the blur's reach: filtering an outline passes changes from pixel to pixel."""
 
 
 def _preset_or(presets: Mapping[str, float], low: float, high: float, units: Mapping[str, float]) -> Any:

@@ -54,7 +54,7 @@ def viewpoint(pinhole: Pinhole) -> Floats:
     sides_px = pinhole.width, pinhole.height
     if (widest_deg := 2 * math.degrees(math.atan(max(sides_px) / 2 / pinhole.focal_px))) > _WIDEST_DEG + 1e-6:
         raise InputError(
-            f"camera: it takes in {widest_deg:.0f}°, but the table fills at most {_WIDEST_DEG}°; lower fov_deg"
+            f"camera: it takes in {widest_deg:.0f}°, but the table fills {_WIDEST_DEG}°; lower fov_deg"
         )
     distance_m = pinhole.focal_px * max(span / side for span, side in zip(VIEW_M, sides_px, strict=True))
     place = (0, -distance_m * math.cos(SLANT_RAD), distance_m * math.sin(SLANT_RAD))
@@ -66,7 +66,7 @@ def form_of(kind: Kind) -> str:
 
 
 def stock(size_m: tuple[float, float]) -> tuple[Body, ...]:
-    """`MAX_OBJECTS` sizes of each of `FORMS` in turn, not yet painted. A body's origin is its centre of mass."""
+    """`MAX_OBJECTS` sizes of each of `FORMS` in turn, unpainted. A body's origin is its centre of mass."""
     least, most = size_m
     bodies = []
     for form in FORMS:

@@ -1,4 +1,4 @@
-"""Prints: a share of ink over a solid's paint, averaged over each pixel's footprint so that it cannot alias."""
+"""Prints: a share of ink over a solid's paint, averaged over each pixel's footprint against aliasing."""
 
 import functools
 import math
@@ -11,16 +11,18 @@ import numpy as np
 from chromagym.arrays import Ints, Records, Singles
 from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd, tiles
-from chromagym.sim.render.reflection import Lights, Spot
+from chromagym.sim.render.reflection import Ink, Lights, Spot
 from chromagym.sim.render.shading import light_row
 from chromagym.sim.render.simd import Lanes
 from chromagym.sim.render.solids import CYLINDER, Solid
-from chromagym.sim.render.vectors import Vector, along, column_of, dot, load_color, minus, packet, store_color
+from chromagym.sim.render.vectors import Vector, along, column_of, dot, load_color, packet
 from chromagym.world.scene import Shape
 from chromagym.world.textures import texture
 from chromagym.world.things import IDENTITIES
 
-PRINT = np.dtype([("solid", "i4"), ("start", "f4"), ("rows", "f4"), ("columns", "f4"), ("mean", "f4")])
+PRINT = np.dtype(
+    [("solid", "i4"), ("material", "i4"), ("start", "f4"), ("rows", "f4"), ("columns", "f4"), ("mean", "f4")]
+)
 Print: TypeAlias = Any
 
 
@@ -28,9 +30,9 @@ class Atlas(NamedTuple):
     """Summed-area tables of all the textures, less their means, which keeps the sums small."""
 
     sums: Singles
-    """A row a texel: the sum up to its corner, its slopes across and down, and their product's factor."""
+    """The sum up to each corner of a texel, row after row."""
     places: dict[str, tuple[int, int, int, float]]
-    """By texture: its first row in `sums`, its rows and columns, and its mean."""
+    """By texture: where it starts in `sums`, its rows and columns, and its mean."""
 
 
 @functools.cache
@@ -38,18 +40,18 @@ def atlas() -> Atlas:
     tables, places = [], {}
     for name in IDENTITIES:
         shares = texture(name) / 255
-        inked = shares - shares.mean()
-        sums = cv2.integral(inked)
-        corner = sums[:-1, :-1]
         places[name] = (sum(map(len, tables)), len(shares), shares.shape[1], float(shares.mean()))
-        terms = corner, sums[:-1, 1:] - corner, sums[1:, :-1] - corner, inked
-        tables.append(np.stack(terms, axis=-1).reshape(-1, 4))
+        tables.append(cv2.integral(shares - shares.mean()).ravel())
     return Atlas(np.concatenate(tables, dtype=np.float32), places)
 
 
-def listed(shapes: Sequence[Shape]) -> Records:
+def listed(shapes: Sequence[Shape], materials: Ints) -> Records:
     """A record for each shape that has a texture."""
-    rows = [(index, *atlas().places[shape.texture]) for index, shape in enumerate(shapes) if shape.texture]
+    rows = [
+        (index, materials[index], *atlas().places[shape.texture])
+        for index, shape in enumerate(shapes)
+        if shape.texture
+    ]
     return np.array(rows, PRINT)
 
 
@@ -102,12 +104,16 @@ def _on_cylinder(solid: Solid, point: Vector) -> Chart:
 @inlined
 def _sum_to(sums: Singles, print_: Print, across: Lanes, down: Lanes) -> Lanes:
     """The sum over the texels above and to the left of a place. Off the print there are none."""
-    # A NaN comes out as 0, so no row outside the table is ever read.
+    # A NaN comes out as 0, so nothing outside the table is ever read.
     across = simd.minimum(simd.maximum(across, 0), print_.columns - 1e-3)
     down = simd.minimum(simd.maximum(down, 0), print_.rows - 1e-3)
     column, row = simd.floor(across), simd.floor(down)
-    corner, per_column, per_row, per_both = simd.gather(sums, row * print_.columns + column + print_.start)
-    return corner + (across - column) * (per_column + (down - row) * per_both) + (down - row) * per_row
+    stride = simd.splat(print_.columns) + 1
+    place = row * stride + column + print_.start
+    above, below = simd.gather_pairs(sums, place), simd.gather_pairs(sums, place + stride)
+    left = above[0] + (below[0] - above[0]) * (down - row)
+    right = above[1] + (below[1] - above[1]) * (down - row)
+    return left + (right - left) * (across - column)
 
 
 @inlined
@@ -144,6 +150,7 @@ def _share(solid: Solid, print_: Print, sums: Singles, nearness: Lanes, directio
 def apply(
     solids: Records,
     prints: Records,
+    glosses: Singles,
     sums: Singles,
     ink: int,
     sources: Singles,
@@ -156,22 +163,30 @@ def apply(
     seen: Singles,
     spans: Singles,
     found: Ints,
+    shares: Singles,
     signal: Singles,
 ) -> None:
-    """Light the ink, and mix it into the `signal` of the bare paint."""
+    """Fill in `signal` where a printed solid shows.
+
+    Each tile takes two passes through `shares`: one long pass would wait for every texel in turn.
+    """
     lights, view = Lights(sources, response, flicker, lit, shaded), views[0]
     for index in range(len(prints)):
         print_ = prints[index]
-        solid = solids[print_.solid]
+        solid, material = solids[print_.solid], print_.material
         for tile in range(tiles.touched(solid, view, spans, found)):
             top, left = found[tile, 0], found[tile, 1]
             for row in range(top, top + tiles.SIZE):
+                if simd.bits(simd.load(seen, (row, left)) == print_.solid):
+                    near, direction = simd.load(nearness, (row, left)), packet(solid.rays, row, left)
+                    simd.store(shares, (row - top, 0), _share(solid, print_, sums, near, direction))
+            for row in range(top, top + tiles.SIZE):
                 shows = simd.load(seen, (row, left)) == print_.solid
-                if not simd.bits(shows):
-                    continue
-                share = _share(
-                    solid, print_, sums, simd.load(nearness, (row, left)), packet(solid.rays, row, left)
-                )
-                inked = light_row(solid, ink, 0.0, lights, view, nearness, Spot(row, left, False))
-                paint = load_color(signal, row, left)
-                store_color(signal, row, left, along(paint, minus(inked, paint), simd.where(shows, share, 0)))
+                if simd.bits(shows):
+                    spot, cover = Spot(row, left, False), Ink(ink, simd.load(shares, (row - top, 0)))
+                    light = light_row(solid, material, glosses[material], lights, view, nearness, spot, cover)
+                    others = load_color(signal, row, left)
+                    for channel in range(3):
+                        simd.store(
+                            signal, (channel, row, left), simd.where(shows, light[channel], others[channel])
+                        )

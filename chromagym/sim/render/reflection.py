@@ -34,6 +34,13 @@ class Spot(NamedTuple):
     is_column: bool
 
 
+class Ink(NamedTuple):
+    """A second material, and how much of each point it covers."""
+
+    material: int
+    share: Lanes
+
+
 @inlined
 def _output(lights: Lights, source: int, spot: Spot) -> Lanes:
     if spot.is_column:
@@ -44,6 +51,15 @@ def _output(lights: Lights, source: int, spot: Spot) -> Lanes:
 @inlined
 def _triple(array: Singles, first: int, second: int) -> Vector:
     return array[first, second, 0], array[first, second, 1], array[first, second, 2]
+
+
+@inlined
+def _response(lights: Lights, source: int, material: int, ink: Ink | None) -> Vector:
+    red, green, blue = _triple(lights.response, source, material)
+    bare = simd.splat(red), simd.splat(green), simd.splat(blue)
+    if ink is None:
+        return bare
+    return along(bare, minus(_triple(lights.response, source, ink.material), bare), ink.share)
 
 
 @inlined
@@ -88,14 +104,15 @@ def reflected(
     point: Vector,
     normal: Vector,
     spot: Spot,
+    ink: Ink | None,
 ) -> Vector:
     """The sensor's signal from points of one material (the paper's equation 2, summed over the sources)."""
     ambient, white = len(lights.sources), lights.response.shape[1] - 1
-    signal = scaled(_triple(lights.response, ambient, material), _output(lights, ambient, spot))
+    signal = scaled(_response(lights, ambient, material, ink), _output(lights, ambient, spot))
     for index in range(len(lights.lit)):
         source = lights.lit[index]
         amount, offset = _irradiance(lights, source, point, normal, spot)
-        signal = along(signal, _triple(lights.response, source, material), amount)
+        signal = along(signal, _response(lights, source, material, ink), amount)
         if gloss:
             shine = amount * _highlight(offset, direction, normal) * gloss
             signal = along(signal, _triple(lights.response, source, white), shine)

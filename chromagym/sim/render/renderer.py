@@ -67,6 +67,7 @@ class Renderer:
         self._scratch = np.zeros(2, solids.SOLID)
         self._shaded = np.zeros((0, rows, columns), np.int64)
         self._sides = aligned(2, 4, tiles.SIZE)
+        self._shares = aligned(tiles.SIZE, tiles.SIZE)
         self._steady = np.ones((1, height), np.float32)
         self._labels_given: Bytes | None = None
         self.describe(bodies)
@@ -94,8 +95,9 @@ class Renderer:
         self._palette = _palette([shapes[index] for index in mixed]) if mixed else None
         self._materials[mixed] = len(MATERIALS) + np.arange(len(mixed))
         self._gloss = _GLOSS if self._palette is None else self._palette[:-1, :-1] @ _GLOSS
-        self._prints = prints.listed(shapes)
-        # A window's outlines are filtered against the pixels around it, which must name no solid that is gone.
+        self._prints = prints.listed(shapes, self._materials)
+        self._materials[self._prints["solid"]] = shading.PRINTED
+        # A window's outlines are filtered against the pixels around it, which must name no former solid.
         self._seen.fill(visibility.NOTHING)
         self._taped.fill(0)
 
@@ -154,8 +156,10 @@ class Renderer:
         lights = sources, response, self._steady if flicker is None else flicker, lit, self._shaded
         shading.shade(*finishes, *lights, *visible, self._taped, self._spans, self._sides, signal)
         if len(self._prints):
-            inked = self._prints, prints.atlas().sums, _INK
-            prints.apply(self._solids, *inked, *lights, *visible, self._spans, self._found, signal)
+            inked = self._prints, self._gloss, prints.atlas().sums, _INK
+            prints.apply(
+                self._solids, *inked, *lights, *visible, self._spans, self._found, self._shares, signal
+            )
         visibility.filter_edges(
             self._solids, self._ground, self._views, self._seen, self._taped, self._spans, signal
         )
@@ -169,7 +173,7 @@ class Renderer:
         return labels
 
     def owners(self) -> Bytes:
-        """The index of the body at the centre of each pixel, among at most 256. Nothing counts as the first."""
+        """The index of the body at the centre of each pixel, up to 255. Nothing counts as body 0."""
         owners = np.empty((self.pinhole.height, self.pinhole.width), np.uint8)
         owner_of = np.append(self._owners, [0, 0]).astype(np.uint8)
         visibility.label(self._seen, self._taped, owner_of, owners)

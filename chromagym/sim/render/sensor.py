@@ -71,7 +71,7 @@ def _smear(picture: Singles, window: Window, across: float, down: float, span: f
 
 @pixel_kernel
 def blur(planes: Singles, margin: int, window: Window, across: float, down: float) -> int:
-    """Blur a window of the picture in `planes[0]`, which moves by `across` and `down` pixels while it is exposed.
+    """Blur a window of `planes[0]`, which moves by `across` and `down` pixels while it is exposed.
 
     A long streak is five copies of one a fifth as long. Returns the plane that holds the result.
     """
@@ -158,8 +158,8 @@ def develop(
 ) -> None:
     """Turn a window of the signal into `image`, whose rows are padded to whole packets.
 
-    A signal × gain of 1 is white.
-    Each row takes two passes through `line`: one long pass would wait on its own results.
+    A signal × gain of 1 is white. Each row takes two passes through `line`: one long pass would wait on its
+    own results.
     """
     height, packets = len(image), range(window[0], window[2], simd.WIDTH)
     per_pixel = simd.splat(math.sqrt(vignetting * 4 / (width**2 + height**2)))

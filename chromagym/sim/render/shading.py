@@ -5,12 +5,15 @@ import numpy as np
 from chromagym.arrays import Ints, Records, Singles
 from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd, tiles
-from chromagym.sim.render.reflection import Lights, Spot, reflected
+from chromagym.sim.render.reflection import Ink, Lights, Spot, reflected
 from chromagym.sim.render.simd import Lanes
 from chromagym.sim.render.solids import Solid, face_normal, normal_at, only_face
 from chromagym.sim.render.tiles import View
 from chromagym.sim.render.vectors import Vector, along, dot, load_color, packet, ray, row_of, store_color
 from chromagym.sim.render.visibility import NOTHING
+
+PRINTED = -1
+"""In place of a material, for a solid that `prints` lights."""
 
 _FARTHEST = 1e-3  # As a nearness.
 _SMOOTH_M, _SMOOTH_SHARE = 0.25, 0.06
@@ -67,7 +70,8 @@ def _light_side(
     direction = ray(view.rays, simd.splat(column), simd.ramp() + spot.row)
     depth = 1 / simd.maximum(dot(row_of(solid.axes, axis), direction) * solid.near[axis], _FARTHEST)
     normal = face_normal(solid, axis)
-    light = reflected(lights, material, 0.0, direction, along(view.origin, direction, depth), normal, spot)
+    point = along(view.origin, direction, depth)
+    light = reflected(lights, material, 0.0, direction, point, normal, spot, None)
     for channel, values in enumerate((light[0], light[1], light[2], depth)):
         simd.store(sides, (side, channel, 0), values)
 
@@ -93,12 +97,21 @@ def _interpolated(sides: Singles, first: int, row: int) -> Vector:
 
 @inlined
 def light_row(
-    solid: Solid, material: int, gloss: float, lights: Lights, view: View, nearness: Singles, spot: Spot
+    solid: Solid,
+    material: int,
+    gloss: float,
+    lights: Lights,
+    view: View,
+    nearness: Singles,
+    spot: Spot,
+    ink: Ink | None,
 ) -> Vector:
     direction = packet(view.rays, spot.row, spot.left)
     depth = 1 / simd.maximum(simd.load(nearness, (spot.row, spot.left)), _FARTHEST)
     normal = normal_at(solid, along(solid.origin, packet(solid.rays, spot.row, spot.left), depth))
-    return reflected(lights, material, gloss, direction, along(view.origin, direction, depth), normal, spot)
+    return reflected(
+        lights, material, gloss, direction, along(view.origin, direction, depth), normal, spot, ink
+    )
 
 
 @pixel_kernel
@@ -140,7 +153,7 @@ def shade(
                     store_color(signal, row, left, dark)
             while index < _TAPE + has_tape:
                 rows, following = (simd.ALL, _TAPE) if is_plain else _presence(seen, taped, index, top, left)
-                if index != NOTHING:
+                if index == _TAPE or (index != NOTHING and materials[index] != PRINTED):
                     solid = solids[carpet if index == _TAPE else index]
                     material = tape_material if index == _TAPE else materials[index]
                     is_smooth = evenness != _UNEVEN and only_face(solid) >= 0 and not glosses[material]
@@ -162,7 +175,7 @@ def shade(
                         else:
                             spot = Spot(row, left, False)
                             light = light_row(
-                                solid, material, glosses[material], lights, view, nearness, spot
+                                solid, material, glosses[material], lights, view, nearness, spot, None
                             )
                         if not is_plain:
                             light = along(

@@ -17,6 +17,7 @@ from chromagym.sim.render.vectors import (
     column_of,
     cross,
     dot,
+    fixed,
     minus,
     packet,
     plus,
@@ -74,6 +75,22 @@ def _bound(solid: Solid, lamp: Vector, volume: Solid) -> None:
 
 
 @inlined
+def _tighten(solid: Solid, lamp: Vector, volume: Solid) -> None:
+    """Take a box in the solid's own axes instead, if that is smaller, as it is around a flat solid."""
+    top = solid.center[2] + _extent(solid, (_ZERO, _ZERO, _ONE)) + np.float32(2 * _CLEARANCE_M)
+    if not 0 < top < lamp[2] / 2:
+        return
+    growth, offset = top / (lamp[2] - top), minus(solid.center, lamp)  # Enlarged by this, it is underground.
+    x, y, z = apply(solid.axes, scaled(offset, growth / 2))
+    half = along((abs(x), abs(y), abs(z)), fixed(solid.half), _ONE + growth)
+    if half[0] * half[1] * half[2] < volume.half[0] * volume.half[1] * volume.half[2]:
+        center = along(solid.center, offset, growth / 2)
+        for axis in range(3):
+            volume.center[axis], volume.half[axis] = center[axis], half[axis]
+            volume.axes[axis, 0], volume.axes[axis, 1], volume.axes[axis, 2] = row_of(solid.axes, axis)
+
+
+@inlined
 def _darken(
     caster: Solid,
     index: int,
@@ -81,6 +98,7 @@ def _darken(
     view: View,
     nearness: Singles,
     seen: Singles,
+    spans: Singles,
     found: Ints,
     shaded: Ints,
 ) -> None:
@@ -92,7 +110,11 @@ def _darken(
     for tile in range(len(found)):
         top, left = found[tile, 0], found[tile, 1]
         direction, bits = packet(caster.rays, top, left), shaded[top >> 3, left >> 3]
-        if bits == -1:
+        first, last = (
+            spans[tiles.FIRST_SOLID, top >> 3, left >> 3],
+            spans[tiles.LAST_SOLID, top >> 3, left >> 3],
+        )
+        if bits == -1 or first == index == last:  # A convex solid casts no shadow on itself.
             continue
         for row in range(tiles.SIZE):
             to_point = along(to_camera, direction, 1 / simd.load(nearness, (top + row, left)))
@@ -124,7 +146,10 @@ def cast(
             if _is_out_of_view(solids[index], lamp, lamp_inside, views[0]):
                 continue
             _bound(solids[index], lamp, scratch[0])
+            _tighten(solids[index], lamp, scratch[0])
             count = tiles.touched(scratch[0], views[0], spans, found)
             if count:
                 scratch[1] = solids[index]
-                _darken(scratch[1], index, lamp, views[0], nearness, seen, found[:count], shaded[source])
+                _darken(
+                    scratch[1], index, lamp, views[0], nearness, seen, spans, found[:count], shaded[source]
+                )

@@ -195,22 +195,25 @@ def _store_pixels(_typing: Any, image: Any, index: Any, channels: Any) -> Any:
     return types.none(image, index, channels), lower
 
 
-def _gather(_typing: Any, table: Any, rows: Any) -> Any:
-    """The four columns of a float32 table, at the row that each lane names."""
+def _gather_pairs(_typing: Any, array: Any, places: Any) -> Any:
+    """The element of a flat float32 array that each lane names, and the one after it."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(table)(context, builder, values[0]).data
-        first = builder.bitcast(data, ir.VectorType(ir.FloatType(), 4).as_pointer())
+        data = context.make_array(array)(context, builder, values[0]).data
         whole = builder.fptosi(values[1], _INTEGERS)
-        places = (builder.extract_element(whole, _INDEX(lane)) for lane in range(WIDTH))
-        parts = [builder.load(builder.gep(first, [place]), align=1) for place in places]
-        while len(parts) > 2:
-            joined = _indices(range(2 * parts[0].type.count))
-            parts = [builder.shuffle_vector(*parts[at : at + 2], joined) for at in range(0, len(parts), 2)]
-        columns = [builder.shuffle_vector(*parts, _indices(range(at, 4 * WIDTH, 4))) for at in range(4)]
-        return context.make_tuple(builder, signature.return_type, columns)
+        halves = []
+        for lanes in ((0, 1, 4, 5), (2, 3, 6, 7)):  # The order in which one shuffle can part the pairs.
+            pairs = ir.Constant(ir.VectorType(ir.DoubleType(), len(lanes)), ir.Undefined)
+            for slot, lane in enumerate(lanes):
+                first = builder.gep(data, [builder.extract_element(whole, _INDEX(lane))])
+                pair = builder.load(builder.bitcast(first, ir.DoubleType().as_pointer()), align=1)
+                pairs = builder.insert_element(pairs, pair, _INDEX(slot))
+            halves.append(builder.bitcast(pairs, _FLOATS))
+        orders = (_indices(lane + second for lane in (0, 2, 8, 10, 4, 6, 12, 14)) for second in (0, 1))
+        parted = [builder.shuffle_vector(*halves, order) for order in orders]
+        return context.make_tuple(builder, signature.return_type, parted)
 
-    return types.UniTuple(_lanes, 4)(table, rows), lower
+    return (types.UniTuple(_lanes, 2)(array, places), lower) if array.dtype == types.float32 else None
 
 
 def _lowest_bit(_typing: Any, number: Any) -> Any:
@@ -224,4 +227,4 @@ def _lowest_bit(_typing: Any, number: Any) -> Any:
 
 ramp, from_bits, lowest_bit = intrinsic(_ramp), intrinsic(_from_bits), intrinsic(_lowest_bit)
 load, store, store_pixels = intrinsic(_load), intrinsic(_store), intrinsic(_store_pixels)
-gather = intrinsic(_gather)
+gather_pairs = intrinsic(_gather_pairs)
