@@ -44,7 +44,11 @@ class Stock:
             seen = {"shapeType": pybullet.GEOM_CYLINDER, "radius": solid.radius, "length": solid.length}
         else:
             corners = meshes.of_solid(solid).reshape(-1, 3).tolist()
-            seen = {"shapeType": pybullet.GEOM_MESH, "vertices": corners, "indices": list(range(len(corners)))}
+            seen = {
+                "shapeType": pybullet.GEOM_MESH,
+                "vertices": corners,
+                "indices": list(range(len(corners))),
+            }
         frame = pose @ np.vstack([transform(shape.position, shape.rpy), (0, 0, 0, 1)])
         visual = self.client.createVisualShape(**seen)
         self.client.createMultiBody(0, -1, visual, *position_and_quaternion(frame))
@@ -79,7 +83,9 @@ def scene_ms(table: Table, count: int, seed: int) -> list[float]:
 def main() -> None:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    print(f"{'':16}{'objects':>8}{'stock, ms':>11}{'frame, ms':>11}{'× stock':>9}{'box, ms':>9}{'reset, ms':>11}")
+    print(
+        f"{'':16}{'objects':>8}{'stock, ms':>11}{'frame, ms':>11}{'× stock':>9}{'box, ms':>9}{'reset, ms':>11}"
+    )
     for name, conditions in CONDITIONS.items():
         table = Table(conditions=conditions)
         for count in COUNTS:

@@ -164,13 +164,14 @@ class Camera:
         self.renderer.shade(lamps.sources, lamps.at(time_s).response, flicker, signal)
         if self.is_automatic:
             self._meter(signal[:, : settings.height : 4, : settings.width : 4].mean((1, 2)), time_s)
-        plane = sensor.blur(planes, margin, drawn, *self._motion_px(spin))
+        plane, smear = sensor.blur(planes, margin, drawn, *self._motion_px(spin))
         image = (np.empty if box is None else np.zeros)((settings.height, self._width, 3), np.uint8)
         sensor.develop(
             planes[plane],
             margin,
             settings.width,
             wanted,
+            smear,
             self._gains,
             settings.vignetting,
             self._noise,

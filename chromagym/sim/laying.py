@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromagym.arrays import Bools, Floats, Singles
+from chromagym.checks import InputError
 from chromagym.sim import meshes
 from chromagym.sim.render.renderer import Renderer
 from chromagym.sim.settling import Settler
@@ -22,21 +23,23 @@ Spots: TypeAlias = NDArray[np.complex128]
 LEAST_SHOWN = 0.4
 """The share of each object's outline that the camera sees, at least."""
 
-_BORDER = 0.02  # Of the picture's width, kept free on every side.
 _GAP_M = 0.02
 _FLAT_M = 0.025  # Lower objects can be dropped onto each other.
+_ONTO = 0.7  # The share of those that are, when crowded. The others are pushed against each other.
 _FALL_M = 0.001
 _PUSH_M_S = 0.5
 _LEAST_UPRIGHT = math.cos(math.radians(40))
-_CANDIDATES = 48, 600
-_ATTEMPTS, _CROWDED_ATTEMPTS = 60, 6
+_CANDIDATES = 48, 600  # Places tried for a drop: a few, and many if none of those is free.
+_ATTEMPTS, _ATTEMPTS_PER_START, _CROWDED_ATTEMPTS = 100, 10, 6
 _COARSE_PX = 160
+_BORDER_PX = 3.2  # Of the coarse picture. Objects are dropped within it, and may slide over half of it.
 
 
 class _Bulk(NamedTuple):
     """The room that a body takes, in its own frame."""
 
     corners: Floats
+    """Of the outline seen from above: at its foot, then at its top."""
     radius_m: float
     half_height_m: float
 
@@ -70,21 +73,16 @@ class Layer:
             [_bulk(body) for body in stock],
             table.viewpoint(pinhole),
         )
-        # The part of the picture that `table.VIEW_M` fills.
+        # A coarse picture of just the part of the view that `table.VIEW_M` fills.
         width_m, height_m = table.VIEW_M
         fov_rad = 2 * math.atan(width_m / 2 / math.hypot(*self._camera[:, 3]))
         self._pinhole = Pinhole(_COARSE_PX, round(_COARSE_PX * height_m / width_m), fov_rad)
         self._renderer = Renderer([table.TABLE], self._pinhole)
-        size = np.array([self._pinhole.width, self._pinhole.height])
-        self._first_px, self._last_px = _BORDER * _COARSE_PX - 0.5, size - 0.5 - _BORDER * _COARSE_PX
-        (left, top), (right, bottom) = (self._first_px,) * 2, self._last_px
-        around = [(left, top, 1), (right, top, 1), (right, bottom, 1), (left, bottom, 1)]
-        rays = np.array(around) @ (self._camera[:, :3] @ self._pinhole.rays).T
-        corners = (self._camera[:, 3] - rays * self._camera[2, 3] / rays[:, 2:])[:, :2]
-        self._area = corners.min(axis=0), corners.max(axis=0)
-        sides = (np.roll(corners, -1, axis=0) - corners) @ (1, 1j)
+        corners = self._corners()
+        self._area = (corners.real.min(), corners.imag.min()), (corners.real.max(), corners.imag.max())
+        sides = np.roll(corners, -1) - corners
         self._inward = -1j * sides / abs(sides)
-        self._offsets_m = (corners @ (1, 1j) * self._inward.conj()).real
+        self._offsets_m = (corners * self._inward.conj()).real
         self.settler = Settler(stock)
 
     def lay(self, chosen: Sequence[int], crowding: float, rng: np.random.Generator) -> Floats:
@@ -103,8 +101,17 @@ class Layer:
             poses = self.settler.settle(chosen, starts, np.array([drop.velocity for drop in ordered]))
             if not (faulty := self._faulty(chosen, poses)):
                 return poses
-            drops = {index: drop for index, drop in drops.items() if index not in faulty and attempt % 10 < 9}
-        raise RuntimeError(f"Found no way to lay {len(chosen)} objects in view: make them smaller")
+            is_stuck = attempt % _ATTEMPTS_PER_START == _ATTEMPTS_PER_START - 1
+            drops = {} if is_stuck else {index: drop for index, drop in drops.items() if index not in faulty}
+        raise InputError(f"Found no way to lay these {len(chosen)} objects in view: lower size_m")
+
+    def _corners(self) -> Spots:
+        """Of the part of the table where objects are dropped, clockwise."""
+        left = top = _BORDER_PX - 0.5
+        right, bottom = (side - 0.5 - _BORDER_PX for side in (self._pinhole.width, self._pinhole.height))
+        around = np.array([(left, top, 1), (right, top, 1), (right, bottom, 1), (left, bottom, 1)])
+        rays = around @ (self._camera[:, :3] @ self._pinhole.rays).T
+        return np.asarray((self._camera[:, 3] - rays * self._camera[2, 3] / rays[:, 2:]) @ (1, 1j, 0))
 
     def _drop(self, bulk: _Bulk, others: Sequence[_Drop], crowds: bool, rng: np.random.Generator) -> _Drop:
         heading_rad = rng.uniform(-math.pi, math.pi)
@@ -125,7 +132,7 @@ class Layer:
         """A drop onto the edge of another, or a push against it. None if the view has no room there."""
         chosen = int(rng.integers(len(others)))
         host, rest = others[chosen], [*others[:chosen], *others[chosen + 1 :]]
-        is_onto = max(bulk.half_height_m, host.bulk.half_height_m) < _FLAT_M / 2 and rng.random() < 0.7
+        is_onto = max(bulk.half_height_m, host.bulk.half_height_m) < _FLAT_M / 2 and rng.random() < _ONTO
         ways_rad = rng.uniform(-math.pi, math.pi, _CANDIDATES[0])
         apart_m = _reach_m(host.bulk, host.pose.theta, ways_rad) + _reach_m(
             bulk, heading_rad, ways_rad + math.pi
@@ -170,15 +177,13 @@ class Layer:
         self._renderer.describe([table.TABLE, *(self._stock[index] for index in chosen)])
         self._renderer.see(np.concatenate([np.eye(3, 4)[None], poses]), self._camera)
         shown_px = np.bincount(self._renderer.owners().ravel(), minlength=len(chosen) + 1)[1:]
-        faulty = set()
+        faulty, middle = set(), (np.array([self._pinhole.width, self._pinhole.height]) - 1) / 2
         for at, (index, pose) in enumerate(zip(chosen, poses, strict=True)):
             pixels, _ = self._pinhole.project(
                 self._bulks[index].corners @ pose[:, :3].T + pose[:, 3], self._camera
             )
             outline_px = cv2.contourArea(cv2.convexHull(pixels.astype(np.float32)))
-            is_in_view = (
-                pixels.min() > self._first_px / 2 and (pixels < self._last_px + self._first_px / 2).all()
-            )
+            is_in_view = (abs(pixels - middle) < middle + 0.5 - _BORDER_PX / 2).all()
             if pose[2, 2] < _LEAST_UPRIGHT or not is_in_view or shown_px[at] < LEAST_SHOWN * outline_px:
                 faulty.add(at)
         return faulty

@@ -27,7 +27,7 @@ _THICKNESS = 0.13  # Of a plain object, as a share of its width.
 _DENSITY_KG_M3 = 600
 _MOST_GREY = 0.4
 _Share = Annotated[float, pydantic.Field(ge=0, le=1)]
-_Size = Annotated[float, pydantic.Field(ge=0.03, le=0.15)]
+_Size = Annotated[float, pydantic.Field(ge=0.03, le=0.13)]
 
 
 class Conditions(Settings):

@@ -41,7 +41,21 @@ def develop(ycbcr, vignetting=0.0, noise=0.0, seed=0):
     signal = np.ones((3, 160, 208), np.float32) * (rgb[:, None, None] / 255).astype(np.float32) ** 2
     image, line = np.empty((160, 208, 3), np.uint8), np.empty((3, 1, 208), "f4")
     gains, deviates = np.ones(3, "f4"), sensor.noise_table(208)
-    sensor.develop(signal, 0, 208, (0, 0, 208, len(image)), gains, vignetting, noise, deviates, seed, True, line, image)
+    sensor.develop(
+        signal,
+        0,
+        208,
+        (0, 0, 208, len(image)),
+        sensor.SHARP,
+        gains,
+        vignetting,
+        noise,
+        deviates,
+        seed,
+        True,
+        line,
+        image,
+    )
     return image.astype(float)
 
 

@@ -24,6 +24,10 @@ PRINT = np.dtype(
     [("solid", "i4"), ("material", "i4"), ("start", "f4"), ("rows", "f4"), ("columns", "f4"), ("mean", "f4")]
 )
 Print: TypeAlias = Any
+Rectangle: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
+"""Left, right, top and bottom."""
+
+_LEAST_TEXELS = 0.05  # A mean over less would be all rounding error.
 
 
 class Atlas(NamedTuple):
@@ -94,21 +98,48 @@ def _angle(x: Lanes, y: Lanes) -> Lanes:
 
 @inlined
 def _on_cylinder(solid: Solid, point: Vector) -> Chart:
-    """The print's middle faces +x."""
+    """The print's middle faces +x. The ends are put far off the print."""
     x, y, zero = point[0] / solid.half[0], point[1] / solid.half[0], simd.splat(0)
-    return Chart(
-        _angle(x, y) * solid.half[0], 0 - point[2], (0 - y, x, zero), (zero, zero, zero - 1), (x, y, zero)
+    down_m = simd.where(simd.absolute(point[2]) < solid.half[2] * 0.999, 0 - point[2], 1e9)
+    return Chart(_angle(x, y) * solid.half[0], down_m, (0 - y, x, zero), (zero, zero, zero - 1), (x, y, zero))
+
+
+@inlined
+def _span(middle: Lanes, reach: Lanes, size: float) -> tuple[Lanes, Lanes]:
+    """At least a texel, cut to the print. A NaN comes out as 0, so nothing outside the table is ever read."""
+    reach, middle, last = simd.maximum(reach, 0.5), middle + size * 0.5, simd.splat(size) - 1e-3
+    return (
+        simd.minimum(simd.maximum(middle - reach, 0), last),
+        simd.minimum(simd.maximum(middle + reach, 0), last),
     )
 
 
 @inlined
+def _footprint(solid: Solid, print_: Print, nearness: Lanes, direction: Vector) -> Rectangle:
+    """A rectangle of texels as wide and as high as what each pixel takes in."""
+    depth = 1 / nearness
+    point = along(solid.origin, direction, depth)
+    per_m = simd.splat(print_.columns / solid.half[0])
+    if solid.kind == CYLINDER:
+        chart, per_m = _on_cylinder(solid, point), per_m * (1 / math.tau)
+    else:
+        chart, per_m = _on_box(solid, point), per_m * 0.5
+    slide, width, height = -1 / dot(direction, chart.normal), simd.splat(0), simd.splat(0)
+    for axis in range(2):
+        step = column_of(solid.rays, axis)
+        moved = along(step, direction, dot(step, chart.normal) * slide)
+        sideways, downward = dot(moved, chart.rightward), dot(moved, chart.downward)
+        width, height = width + sideways * sideways, height + downward * downward
+    reach = depth * per_m * 0.5
+    left, right = _span(chart.across_m * per_m, simd.sqrt(width) * reach, print_.columns)
+    top, bottom = _span(chart.down_m * per_m, simd.sqrt(height) * reach, print_.rows)
+    return left, right, top, bottom
+
+
+@inlined
 def _sum_to(sums: Singles, print_: Print, across: Lanes, down: Lanes) -> Lanes:
-    """The sum over the texels above and to the left of a place. Off the print there are none."""
-    # A NaN comes out as 0, so nothing outside the table is ever read.
-    across = simd.minimum(simd.maximum(across, 0), print_.columns - 1e-3)
-    down = simd.minimum(simd.maximum(down, 0), print_.rows - 1e-3)
-    column, row = simd.floor(across), simd.floor(down)
-    stride = simd.splat(print_.columns) + 1
+    """The sum over the texels above and to the left of a place."""
+    column, row, stride = simd.floor(across), simd.floor(down), simd.splat(print_.columns) + 1
     place = row * stride + column + print_.start
     above, below = simd.gather_pairs(sums, place), simd.gather_pairs(sums, place + stride)
     left = above[0] + (below[0] - above[0]) * (down - row)
@@ -117,33 +148,14 @@ def _sum_to(sums: Singles, print_: Print, across: Lanes, down: Lanes) -> Lanes:
 
 
 @inlined
-def _share(solid: Solid, print_: Print, sums: Singles, nearness: Lanes, direction: Vector) -> Lanes:
-    """The mean share of ink in a rectangle as wide and as high as the pixel's footprint."""
-    depth = 1 / nearness
-    point = along(solid.origin, direction, depth)
-    if solid.kind == CYLINDER:
-        chart, per_m = _on_cylinder(solid, point), print_.columns / (math.tau * solid.half[0])
-    else:
-        chart, per_m = _on_box(solid, point), print_.columns / (2.0 * solid.half[0])
-    slide, width, height = -1 / dot(direction, chart.normal), simd.splat(0), simd.splat(0)
-    for axis in range(2):
-        step = column_of(solid.rays, axis)
-        moved = along(step, direction, dot(step, chart.normal) * slide)
-        sideways, downward = dot(moved, chart.rightward), dot(moved, chart.downward)
-        width, height = width + sideways * sideways, height + downward * downward
-    reach = depth * (per_m / 2)
-    wide = simd.minimum(simd.maximum(simd.sqrt(width) * reach, 0.5), print_.columns)
-    high = simd.minimum(simd.maximum(simd.sqrt(height) * reach, 0.5), print_.rows)
-    across, down = chart.across_m * per_m + print_.columns / 2, chart.down_m * per_m + print_.rows / 2
-    left, right = simd.maximum(across - wide, 0), simd.minimum(across + wide, print_.columns)
-    top, bottom = simd.maximum(down - high, 0), simd.minimum(down + high, print_.rows)
+def _share(sums: Singles, print_: Print, scratch: Singles, row: int) -> Lanes:
+    """The mean share of ink in a row's rectangles. Off the print there is none."""
+    left, right = simd.load(scratch, (row, 0, 0)), simd.load(scratch, (row, 1, 0))
+    top, bottom = simd.load(scratch, (row, 2, 0)), simd.load(scratch, (row, 3, 0))
     total = _sum_to(sums, print_, right, bottom) - _sum_to(sums, print_, left, bottom)
     total -= _sum_to(sums, print_, right, top) - _sum_to(sums, print_, left, top)
-    share = simd.minimum(simd.maximum(total / ((right - left) * (bottom - top)) + print_.mean, 0), 1)
-    is_printed = (right > left) & (bottom > top)
-    if solid.kind == CYLINDER:
-        is_printed = is_printed & (simd.absolute(point[2]) < solid.half[2] * 0.999)
-    return simd.where(is_printed, share, 0)
+    area = (right - left) * (bottom - top)
+    return simd.where(area > _LEAST_TEXELS, simd.minimum(simd.maximum(total / area + print_.mean, 0), 1), 0)
 
 
 @pixel_kernel
@@ -163,30 +175,38 @@ def apply(
     seen: Singles,
     spans: Singles,
     found: Ints,
-    shares: Singles,
+    scratch: Singles,
     signal: Singles,
 ) -> None:
     """Fill in `signal` where a printed solid shows.
 
-    Each tile takes two passes through `shares`: one long pass would wait for every texel in turn.
+    Each tile takes three passes through `scratch`: one long pass would wait on its own results.
     """
     lights, view = Lights(sources, response, flicker, lit, shaded), views[0]
     for index in range(len(prints)):
         print_ = prints[index]
         solid, material = solids[print_.solid], print_.material
         for tile in range(tiles.touched(solid, view, spans, found)):
-            top, left = found[tile, 0], found[tile, 1]
-            for row in range(top, top + tiles.SIZE):
-                if simd.bits(simd.load(seen, (row, left)) == print_.solid):
-                    near, direction = simd.load(nearness, (row, left)), packet(solid.rays, row, left)
-                    simd.store(shares, (row - top, 0), _share(solid, print_, sums, near, direction))
-            for row in range(top, top + tiles.SIZE):
-                shows = simd.load(seen, (row, left)) == print_.solid
-                if simd.bits(shows):
-                    spot, cover = Spot(row, left, False), Ink(ink, simd.load(shares, (row - top, 0)))
-                    light = light_row(solid, material, glosses[material], lights, view, nearness, spot, cover)
-                    others = load_color(signal, row, left)
-                    for channel in range(3):
-                        simd.store(
-                            signal, (channel, row, left), simd.where(shows, light[channel], others[channel])
-                        )
+            top, left, rows = found[tile, 0], found[tile, 1], 0
+            for row in range(tiles.SIZE):
+                if simd.bits(simd.load(seen, (top + row, left)) == print_.solid):
+                    direction = packet(solid.rays, top + row, left)
+                    edges = _footprint(solid, print_, simd.load(nearness, (top + row, left)), direction)
+                    for edge in range(4):
+                        simd.store(scratch, (row, edge, 0), edges[edge])
+                    rows |= 1 << row
+            for row in range(tiles.SIZE):
+                if rows >> row & 1:
+                    simd.store(scratch, (row, 0, 0), _share(sums, print_, scratch, row))
+            while rows:
+                row, rows = simd.lowest_bit(rows), rows & rows - 1
+                spot, cover = Spot(top + row, left, False), Ink(ink, simd.load(scratch, (row, 0, 0)))
+                light = light_row(solid, material, glosses[material], lights, view, nearness, spot, cover)
+                shows, others = (
+                    simd.load(seen, (spot.row, left)) == print_.solid,
+                    load_color(signal, spot.row, left),
+                )
+                for channel in range(3):
+                    simd.store(
+                        signal, (channel, spot.row, left), simd.where(shows, light[channel], others[channel])
+                    )

@@ -67,7 +67,7 @@ class Renderer:
         self._scratch = np.zeros(2, solids.SOLID)
         self._shaded = np.zeros((0, rows, columns), np.int64)
         self._sides = aligned(2, 4, tiles.SIZE)
-        self._shares = aligned(tiles.SIZE, tiles.SIZE)
+        self._footprints = aligned(tiles.SIZE, 4, tiles.SIZE)
         self._steady = np.ones((1, height), np.float32)
         self._labels_given: Bytes | None = None
         self.describe(bodies)
@@ -158,7 +158,7 @@ class Renderer:
         if len(self._prints):
             inked = self._prints, self._gloss, prints.atlas().sums, _INK
             prints.apply(
-                self._solids, *inked, *lights, *visible, self._spans, self._found, self._shares, signal
+                self._solids, *inked, *lights, *visible, self._spans, self._found, self._footprints, signal
             )
         visibility.filter_edges(
             self._solids, self._ground, self._views, self._seen, self._taped, self._spans, signal

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,6 +12,13 @@ from chromagym.sim.render import simd
 from chromagym.sim.render.simd import Lanes
 from chromagym.sim.render.tiles import Window
 from chromagym.sim.render.vectors import Vector, load_color, scaled, store_color
+
+Pass: TypeAlias = tuple[float, float, float]
+"""One pass of blur: a step across, a step down, and how many such steps it averages over."""
+Tap: TypeAlias = tuple[int, int, np.float32]
+"""Row, column and weight."""
+
+SHARP = (0.0, 0.0, 1.0)
 
 _TAPS = 5
 _NOISE_TABLE = 1 << 14
@@ -47,45 +55,62 @@ def _extend(padded: Singles, window: Window, columns: int, rows: int) -> None:
 
 
 @inlined
-def _tap(step: int, across: float, down: float, span: float) -> tuple[int, int, np.float32]:
-    """Row, column and weight of one of the taps that average over `span` steps of (across, down)."""
+def _tap(step: int, smear: Pass) -> Tap:
+    across, down, span = smear
     weight = max(min(step + 0.5, span / 2) - max(step - 0.5, -span / 2), 0) / span
     return round(step * down), round(step * across), np.float32(weight)
 
 
 @inlined
-def _smear(picture: Singles, window: Window, across: float, down: float, span: float, out: Singles) -> None:
-    (row_1, left_1, inner), (row_2, left_2, outer) = _tap(1, across, down, span), _tap(2, across, down, span)
+def _smeared(picture: Singles, channel: int, row: int, left: int, taps: tuple[Tap, Tap]) -> Lanes:
+    (row_1, left_1, inner), (row_2, left_2, outer) = taps
     middle = np.float32(1) - np.float32(2) * (inner + outer)
-    _extend(picture, window, abs(left_2), abs(row_2))
+    near = simd.load(picture, (channel, row + row_1, left + left_1))
+    near += simd.load(picture, (channel, row - row_1, left - left_1))
+    far = simd.load(picture, (channel, row + row_2, left + left_2))
+    far += simd.load(picture, (channel, row - row_2, left - left_2))
+    return simd.load(picture, (channel, row, left)) * middle + near * inner + far * outer
+
+
+@inlined
+def _smear(picture: Singles, window: Window, taps: tuple[Tap, Tap], out: Singles) -> None:
     for channel in range(3):
         for row in range(window[1], window[3]):
             for left in range(window[0], window[2], simd.WIDTH):
-                near = simd.load(picture, (channel, row + row_1, left + left_1))
-                near += simd.load(picture, (channel, row - row_1, left - left_1))
-                far = simd.load(picture, (channel, row + row_2, left + left_2))
-                far += simd.load(picture, (channel, row - row_2, left - left_2))
-                total = simd.load(picture, (channel, row, left)) * middle + near * inner + far * outer
-                simd.store(out, (channel, row, left), total)
+                simd.store(out, (channel, row, left), _smeared(picture, channel, row, left, taps))
 
 
 @pixel_kernel
-def blur(planes: Singles, margin: int, window: Window, across: float, down: float) -> int:
+def blur(planes: Singles, margin: int, window: Window, across: float, down: float) -> tuple[int, Pass]:
     """Blur a window of `planes[0]`, which moves by `across` and `down` pixels while it is exposed.
 
-    A long streak is five copies of one a fifth as long. Returns the plane that holds the result.
+    A long streak is five copies of one a fifth as long. The last pass is left to `develop`, which saves a
+    trip through memory. Returns the plane for it to read, and that pass.
     """
     window = window[0] + margin, window[1] + margin, window[2] + margin, window[3] + margin
     longest = max(abs(across), abs(down))
     length, plane = min(longest, 2.0 * margin), 0
     while length > 1:
         spacing = max(length / _TAPS, 1.0)
-        steps = across * spacing / longest, down * spacing / longest
-        _smear(planes[plane], window, steps[0], steps[1], length / spacing, planes[1 - plane])
+        smear = across * spacing / longest, down * spacing / longest, length / spacing
+        taps = _tap(1, smear), _tap(2, smear)
+        _extend(planes[plane], window, abs(taps[1][1]), abs(taps[1][0]))
         # Taps fall on whole pixels. The next pass makes up the variance that rounding them lost.
         variance = 2 * (round(spacing) ** 2 + round(2 * spacing) ** 2) / _TAPS
-        length, plane = math.sqrt(max(length**2 - 12 * variance, spacing**2)), 1 - plane
-    return plane
+        length = math.sqrt(max(length**2 - 12 * variance, spacing**2))
+        if length <= 1:
+            return plane, smear
+        _smear(planes[plane], window, taps, planes[1 - plane])
+        plane = 1 - plane
+    return plane, SHARP
+
+
+@inlined
+def _exposed(picture: Singles, row: int, left: int, taps: tuple[Tap, Tap]) -> Vector:
+    if not taps[0][2]:
+        return load_color(picture, row, left)
+    red, green = _smeared(picture, 0, row, left, taps), _smeared(picture, 1, row, left, taps)
+    return red, green, _smeared(picture, 2, row, left, taps)
 
 
 @inlined
@@ -147,6 +172,7 @@ def develop(
     margin: int,
     width: int,
     window: Window,
+    smear: Pass,
     gains: Singles,
     vignetting: float,
     noise: float,
@@ -165,13 +191,14 @@ def develop(
     per_pixel = simd.splat(math.sqrt(vignetting * 4 / (width**2 + height**2)))
     key, wrap = _scramble(np.uint64(seed)), _NOISE_TABLE - 1
     gain = scaled(gains, simd.splat(255**2))
+    taps = _tap(1, smear), _tap(2, smear)
     leftmost = (simd.ramp() - (width - 1) / 2) * per_pixel
     for _ in range(0, window[0], simd.WIDTH):  # Step by step, so that it rounds as in a whole row.
         leftmost += per_pixel * simd.WIDTH
     for row in range(window[1], min(window[3], height)):
         across, down = leftmost, per_pixel * (row - (height - 1) / 2)
         for left in packets:
-            red, green, blue = load_color(padded, row + margin, left + margin)
+            red, green, blue = _exposed(padded, row + margin, left + margin, taps)
             pixel = _to_ycbcr((_level(red * gain[0]), _level(green * gain[1]), _level(blue * gain[2])))
             store_color(line, 0, left, _vignette(pixel, across * across + down * down))
             across += per_pixel * simd.WIDTH

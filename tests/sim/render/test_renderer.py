@@ -7,7 +7,7 @@ from chromagym.sim.render.renderer import Renderer
 from chromagym.world import field, room
 from chromagym.world.camera import Pinhole
 from chromagym.world.materials import COLORS, MATERIAL_INDEX, MATERIALS
-from chromagym.world.scene import Body, Box, Cylinder, Shape, Sphere, transform
+from chromagym.world.scene import Body, Box, Cylinder, Prism, Shape, Sphere, transform
 
 PINHOLE = Pinhole()
 GROUND = Body("ground", (Shape(Box((40, 40, 1)), "carpet", (0, 0, -0.5)),), casts_shadow=False)
@@ -43,6 +43,13 @@ def first_hit(shape, origin, rays):
                 spans = [round_part(2, radius), slab(2, length / 2)]
             case Sphere(radius):
                 spans = [round_part(3, radius)]
+            case Prism(size):  # Each side and the corner opposite bound a slab.
+                corners = np.array([(-1, -1, 0), (1, -1, 0), (0, 1, 0)]) * size / 2
+                spans = [slab(2, size[2] / 2)]
+                for a, b, c in (np.roll(corners, turn, 0) for turn in range(3)):
+                    normal = np.cross(b - a, (0, 0, 1))
+                    ends = [(corner - o) @ normal / (d @ normal) for corner in (a, c)]
+                    spans.append((np.minimum(*ends), np.maximum(*ends)))
         enter, leave = np.max([span[0] for span in spans], 0), np.min([span[1] for span in spans], 0)
         return np.where((enter < leave) & (enter > 0), enter, np.inf)
 
@@ -51,7 +58,7 @@ def random_things(rng, count=14):
     shapes = []
     for index in range(count):
         a, b, c = rng.uniform(0.02, 0.5, 3)
-        solid = [Box((a, b, c)), Cylinder(a / 2, b), Sphere(a / 2)][index % 3]
+        solid = [Box((a, b, c)), Cylinder(a / 2, b), Sphere(a / 2), Prism((a, b, c))][index % 4]
         place = rng.uniform((-0.3, -1, 0), (2.5, 1, 0.7))
         shapes.append(Shape(solid, "blue", tuple(place), tuple(rng.uniform(-3, 3, 3))))
     return Body("things", tuple(shapes))
@@ -107,7 +114,9 @@ def test_lamps_and_ambient_light_add_up_on_the_ground():
     np.testing.assert_allclose(signal, expected, rtol=0.005)
 
 
-@pytest.mark.parametrize("solid", [Sphere(0.2), Cylinder(0.2, 0.3), Box((0.3, 0.25, 0.2))])
+@pytest.mark.parametrize(
+    "solid", [Sphere(0.2), Cylinder(0.2, 0.3), Box((0.3, 0.25, 0.2)), Prism((0.5, 0.45, 0.3))]
+)
 def test_solids_follow_lamberts_law(solid):
     shape, source = Shape(solid, "blue", (1, 0, 0), (0.4, 0.7, 0.5)), lamp((0, 1, 1.5), (1, -1, -1.5))
     signal, _ = draw([Body("it", (shape,))], HERE, [source])
