@@ -14,7 +14,6 @@ from chromagym.sim.drawing import Drawing
 from chromagym.sim.lamps import Lamps
 from chromagym.sim.laying import Layer
 from chromagym.sim.render.renderer import Renderer
-from chromagym.sim.settling import shelf
 from chromagym.world import table
 from chromagym.world.scene import Body, transform
 from chromagym.world.table import Conditions
@@ -35,7 +34,6 @@ class Scene(NamedTuple):
 
     chosen: list[int]
     """Each object's index in the stock."""
-    colors: list[str]
     bodies: list[Body]
     poses: Floats
     seed: int
@@ -57,8 +55,8 @@ class Table:
         self.viewpoint = table.viewpoint(camera.pinhole)
         """The camera's transform, shake aside."""
         everything = (table.TABLE, *self._stock)
-        self._window = Drawing(everything, window=True, has_robot=False) if window else None
-        self._drawing = Drawing(everything, has_robot=False) if renderer == "pybullet" else None
+        self._window = Drawing(everything, window=True, is_stock=True) if window else None
+        self._drawing = Drawing(everything, is_stock=True) if renderer == "pybullet" else None
         self._look = self._look_with_pybullet if self._drawing else None
         self._layer = Layer(self._stock, camera.pinhole)
         self._camera = Camera([table.TABLE], camera)
@@ -91,13 +89,12 @@ class Table:
         sizes = laying.permutation(MAX_OBJECTS).tolist()
         forms = [table.FORMS.index(table.form_of(kind)) for kind in kinds]
         chosen = [form * MAX_OBJECTS + size for form, size in zip(forms, sizes, strict=False)]
-        colors = [kind.color for kind in kinds]
         bodies = [
-            table.painted(self._stock[index], color, conditions.paint_spread, painting)
-            for index, color in zip(chosen, colors, strict=True)
+            table.painted(self._stock[index], kind.color, conditions.paint_spread, painting)
+            for index, kind in zip(chosen, kinds, strict=True)
         ]
         poses = np.array([np.eye(3, 4), *self._layer.lay(chosen, conditions.crowding, laying)])
-        self._show(Scene(chosen, colors, [table.TABLE, *bodies], poses, seed))
+        self._show(Scene(chosen, [table.TABLE, *bodies], poses, seed))
 
     def frame(self, lamps: Lamps, time_s: float, box: Sequence[int] | None = None) -> Bytes:
         """The picture at a time. With a `box` (x, y, width, height), only the pixels in it need be right."""
@@ -164,12 +161,8 @@ class Table:
         self._camera.renderer.describe(scene.bodies)
         self._camera.reset(scene.seed)
         for drawing in filter(None, (self._drawing, self._window)):
-            poses = np.array([scene.poses[0], *map(shelf, range(len(self._stock)))])
-            poses[1:][scene.chosen] = scene.poses[1:]
-            drawing.arrange(poses)
-        if self._window:
-            for index, color in zip(scene.chosen, scene.colors, strict=True):
-                self._window.paint(index + 1, color)
+            materials = [body.shapes[0].material for body in scene.bodies]
+            drawing.show([0, *(index + 1 for index in scene.chosen)], scene.poses, materials)
 
     def _look_with_pybullet(
         self, origin: Floats, rays: Floats, width: int, height: int

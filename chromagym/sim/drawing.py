@@ -11,12 +11,12 @@ import numpy as np
 from chromagym.arrays import Floats, Ints, Singles
 from chromagym.sim import meshes, physics
 from chromagym.world import robot
-from chromagym.world.scene import Body
+from chromagym.world.scene import Body, transform
 
 _NEAR_M, _FAR_M = 0.004, 30.0
+_OUT_OF_SIGHT = transform((0, 0, -10 * _FAR_M))
 _PAINT = {
     "carpet": (0.13, 0.45, 0.2),
-    "green": (0.15, 0.6, 0.25),
     "tape": (1.0, 1.0, 1.0),
     "white": (1.0, 1.0, 1.0),
     "orange": (1.0, 0.45, 0.05),
@@ -38,6 +38,9 @@ _PAINT = {
     "salmon": (0.92, 0.55, 0.5),
     "olive": (0.4, 0.45, 0.2),
     "table": (0.8, 0.8, 0.8),
+    "red-paint": (0.8, 0.12, 0.15),
+    "green-paint": (0.15, 0.6, 0.25),
+    "blue-paint": (0.15, 0.3, 0.8),
 }
 """Colours for the window only. Other materials are grey."""
 
@@ -45,10 +48,14 @@ _PAINT = {
 class Drawing:
     """A client of its own that simulates nothing, so that drawing never changes what happens."""
 
-    def __init__(self, bodies: Sequence[Body], *, window: bool = False, has_robot: bool = True) -> None:
+    def __init__(self, bodies: Sequence[Body], *, window: bool = False, is_stock: bool = False) -> None:
+        """Beside the robot, to `arrange`; or a stock of bodies without it, of which to `show` a few."""
         self._shown = np.full((len(bodies), 3, 4), np.nan)
         self._ids: list[list[int]] = [[] for _ in bodies]
         self._shape_of = {-1: -1}
+        self._parts: dict[int, list[tuple[Floats, str, int]]] = defaultdict(list)
+        """By body, until it is added: triangles, material and number."""
+        self._on_show: Sequence[int] = ()
         self._is_arranged = False
         # The window's thread goes on printing for a moment after it has opened.
         with physics.silenced() if window else contextlib.nullcontext():
@@ -56,11 +63,13 @@ class Drawing:
             for flag in (client.COV_ENABLE_GUI, client.COV_ENABLE_RENDERING, client.COV_ENABLE_SHADOWS):
                 client.configureDebugVisualizer(flag, 0)
             client.resetDebugVisualizerCamera(2.2, 0, -45, (0, 0, 0))
-            self._add_bodies(bodies, window)
-            if has_robot:
+            self._group(bodies, window)
+            if not is_stock:
+                for index in list(self._parts):
+                    self._add_body(index)
                 self._add_robot(sum(len(body.shapes) for body in bodies))
 
-    def _add_bodies(self, bodies: Sequence[Body], window: bool) -> None:
+    def _group(self, bodies: Sequence[Body], window: bool) -> None:
         """One object a shape. The window is slow to add one, so there a body's like shapes are merged."""
         shapes = [(index, shape) for index, body in enumerate(bodies) for shape in body.shapes]
         tape = len(shapes) + sum(len(link.shapes) for link in robot.LINKS)
@@ -72,7 +81,11 @@ class Drawing:
             for marking in body.markings:
                 groups[index, "tape", tape].append(meshes.of_marking(marking, 0.002 if window else 0.0001))
         for (index, material, number), parts in groups.items():
-            self._shape_of[self._add(index, np.concatenate(parts), material)] = number
+            self._parts[index].append((np.concatenate(parts), material, number))
+
+    def _add_body(self, index: int) -> None:
+        for triangles, material, number in self._parts.pop(index, ()):
+            self._shape_of[self._add(index, triangles, material)] = number
 
     def _add_robot(self, first_shape: int) -> None:
         client = self.client
@@ -101,24 +114,33 @@ class Drawing:
         self._ids[index].append(body_id)
         return body_id
 
-    def arrange(self, poses: Floats, joints: Floats | None = None) -> None:
+    def arrange(self, poses: Floats, joints: Floats) -> None:
         """Move the bodies and the robot's trunk, which follows them in `poses`. PyBullet poses the limbs."""
         count = len(self._ids)
         for index in np.flatnonzero((poses[:count] != self._shown).any(axis=(1, 2))):
             for body_id in self._ids[index]:
                 self.client.put(body_id, poses[index])
         self._shown[:] = poses[:count]
-        if joints is not None:
-            self.client.put(self._robot, poses[count])
-            self.client.resetJointStatesMultiDof(self._robot, self._joints, joints[:, None].tolist())
+        self.client.put(self._robot, poses[count])
+        self.client.resetJointStatesMultiDof(self._robot, self._joints, joints[:, None].tolist())
         if not self._is_arranged:
             self._is_arranged = True
             self.client.configureDebugVisualizer(self.client.COV_ENABLE_RENDERING, 1)
 
-    def paint(self, index: int, color: str) -> None:
-        """Give the whole of a body the colour of a label, in the window."""
-        for body_id in self._ids[index]:
-            self.client.changeVisualShape(body_id, -1, rgbaColor=(*_PAINT[color], 1))
+    def show(self, indices: Sequence[int], poses: Floats, materials: Sequence[str]) -> None:
+        """Show only these bodies of the stock, each all in one material. Each is built when first shown."""
+        client = self.client
+        client.configureDebugVisualizer(client.COV_ENABLE_RENDERING, 0)
+        for index in set(self._on_show) - set(indices):
+            for body_id in self._ids[index]:
+                client.put(body_id, _OUT_OF_SIGHT)
+        for index, pose, material in zip(indices, poses, materials, strict=True):
+            self._add_body(index)
+            for body_id in self._ids[index]:
+                client.put(body_id, pose)
+                client.changeVisualShape(body_id, -1, rgbaColor=(*_PAINT[material], 1))
+        self._on_show = indices
+        client.configureDebugVisualizer(client.COV_ENABLE_RENDERING, 1)
 
     def look(self, origin: Floats, rays: Floats, width: int, height: int) -> tuple[Singles, Ints]:
         """What pixel (u, v) meets at `origin + depth * rays @ (u, v, 1)`.

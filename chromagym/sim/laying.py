@@ -27,7 +27,8 @@ _GAP_M = 0.02
 _FLAT_M = 0.025  # Lower objects can be dropped onto each other.
 _ONTO = 0.7  # The share of those that are, when crowded. The others are pushed against each other.
 _FALL_M = 0.001
-_PUSH_M_S = 0.5
+_PUSH_M_S = 0.4
+_NORMALS_RAD = np.linspace(0, math.tau, 48, endpoint=False)
 _LEAST_UPRIGHT = math.cos(math.radians(40))
 _CANDIDATES = 48, 600  # Places tried for a drop: a few, and many if none of those is free.
 _ATTEMPTS, _ATTEMPTS_PER_START, _CROWDED_ATTEMPTS = 100, 10, 6
@@ -62,6 +63,14 @@ def _reach_m(bulk: _Bulk, heading_rad: float, directions_rad: Floats) -> Floats:
     """How far a body reaches from its origin, in each direction on the table."""
     own = directions_rad - heading_rad
     return np.asarray((bulk.corners[:, :2] @ np.array([np.cos(own), np.sin(own)])).max(axis=0))
+
+
+def _contact_m(host: _Drop, bulk: _Bulk, heading_rad: float, ways_rad: Floats) -> Floats:
+    """How far from the host a body touches it, in each direction: the least at which some line parts them."""
+    both_m = _reach_m(host.bulk, host.pose.theta, _NORMALS_RAD) + _reach_m(
+        bulk, heading_rad, _NORMALS_RAD + math.pi
+    )
+    return np.asarray(1 / (np.cos(ways_rad[:, None] - _NORMALS_RAD) / both_m).max(axis=1))
 
 
 class Layer:
@@ -115,8 +124,11 @@ class Layer:
 
     def _drop(self, bulk: _Bulk, others: Sequence[_Drop], crowds: bool, rng: np.random.Generator) -> _Drop:
         heading_rad = rng.uniform(-math.pi, math.pi)
-        if crowds and others and (drop := self._beside(bulk, heading_rad, others, rng)):
-            return drop
+        for host in rng.permutation(len(others)).tolist() if crowds else ():
+            if drop := self._beside(
+                bulk, heading_rad, others[host], [*others[:host], *others[host + 1 :]], rng
+            ):
+                return drop
         for count in _CANDIDATES:
             spots = rng.uniform(*self._area, (count, 2)) @ (1, 1j)
             spots = spots[self._is_in_view(bulk, spots)]
@@ -127,27 +139,22 @@ class Layer:
         return _above(bulk, Pose(spot.real, spot.imag, heading_rad), others)
 
     def _beside(
-        self, bulk: _Bulk, heading_rad: float, others: Sequence[_Drop], rng: np.random.Generator
+        self, bulk: _Bulk, heading_rad: float, host: _Drop, rest: Sequence[_Drop], rng: np.random.Generator
     ) -> _Drop | None:
-        """A drop onto the edge of another, or a push against it. None if the view has no room there."""
-        chosen = int(rng.integers(len(others)))
-        host, rest = others[chosen], [*others[:chosen], *others[chosen + 1 :]]
+        """A drop onto the edge of the host, or a push against it. None if there is no room around it."""
         is_onto = max(bulk.half_height_m, host.bulk.half_height_m) < _FLAT_M / 2 and rng.random() < _ONTO
         ways_rad = rng.uniform(-math.pi, math.pi, _CANDIDATES[0])
-        apart_m = _reach_m(host.bulk, host.pose.theta, ways_rad) + _reach_m(
-            bulk, heading_rad, ways_rad + math.pi
-        )
-        apart_m *= rng.uniform(0.5, 0.85) if is_onto else 1.02
+        apart_m = _contact_m(host, bulk, heading_rad, ways_rad)
+        apart_m *= rng.uniform(0.55, 0.9) if is_onto else 1.03
         spots = complex(*host.pose[:2]) + apart_m * np.exp(1j * ways_rad)
-        gaps_m = np.where(
-            self._is_in_view(bulk, spots), np.minimum(self._gaps_m(bulk, spots, rest), 0), -np.inf
-        )
+        gaps_m = np.minimum(self._gaps_m(bulk, spots, rest), 0)
+        gaps_m[~self._is_in_view(bulk, spots)] = -np.inf
         best = int(gaps_m.argmax())
         if gaps_m[best] < -_GAP_M:
             return None
         pose = Pose(float(spots[best].real), float(spots[best].imag), heading_rad)
         if is_onto:
-            return _above(bulk, pose, others)
+            return _above(bulk, pose, [host, *rest])
         push = (-_PUSH_M_S * math.cos(ways_rad[best]), -_PUSH_M_S * math.sin(ways_rad[best]), 0)
         return _above(bulk, pose, rest)._replace(velocity=push)
 

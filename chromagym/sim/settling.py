@@ -14,13 +14,8 @@ _STEPS_PER_CHECK, _MOST_CHECKS = 4, 30
 _AT_REST_M_S, _AT_REST_RAD_S = 0.01, 0.2
 
 
-def shelf(index: int) -> Floats:
-    """Where a body of the stock waits: far below the ground, and clear of the others."""
-    return transform((index, 0, -100))
-
-
 class Settler:
-    """Every body is built once, since PyBullet never frees a shape. Those not in use sleep on a shelf."""
+    """Every body is built once, since PyBullet never frees a shape. Those not in use sleep underground."""
 
     def __init__(self, stock: Sequence[Body]) -> None:
         world = physics.World((), np.empty((0, 3, 4)))
@@ -59,6 +54,6 @@ class Settler:
 
     def _shelve(self, index: int) -> None:
         client, body_id = self.client, self._ids[index]
-        client.put(body_id, shelf(index))
+        client.put(body_id, transform((index, 0, -100)))
         client.setCollisionFilterGroupMask(body_id, -1, physics.LOOSE, 0)  # This also drops its contacts.
         client.changeDynamics(body_id, -1, activationState=client.ACTIVATION_STATE_SLEEP)

@@ -193,8 +193,10 @@ def develop(
     gain = scaled(gains, simd.splat(255**2))
     taps = _tap(1, smear), _tap(2, smear)
     leftmost = (simd.ramp() - (width - 1) / 2) * per_pixel
-    for _ in range(0, window[0], simd.WIDTH):  # Step by step, so that it rounds as in a whole row.
-        leftmost += per_pixel * simd.WIDTH
+    for _ in range(0, window[0], simd.WIDTH):
+        # Step by step, to round as in a whole row. Going through memory keeps LLVM from joining the steps.
+        simd.store(line, (0, 0, 0), leftmost + per_pixel * simd.WIDTH)
+        leftmost = simd.load(line, (0, 0, 0))
     for row in range(window[1], min(window[3], height)):
         across, down = leftmost, per_pixel * (row - (height - 1) / 2)
         for left in packets:
