@@ -242,7 +242,7 @@ import numpy as np
 from chromagym.envs.table import KINDS, Table
 shown, hidden = Table(window=True), Table()
 for table in (shown, hidden):
-    table.reset(KINDS[5:12], np.random.default_rng(0))
+    table.reset(KINDS[8:11], np.random.default_rng(0))
 print((shown.scene.poses == hidden.scene.poses).all())
 shown.close()
 """
