@@ -14,8 +14,16 @@ from chromagym.arrays import Floats
 from chromagym.checks import InputError
 from chromagym.pomdp.sensing_kernels import MAX_LOOKS
 from chromagym.pomdp.sensing_plan import Plan, tally
-from chromagym.pomdp.sensing_problem import Counts, Reduction, SensingProblem, posterior, reduce
-from chromagym.pomdp.sensing_search import key_steps, search
+from chromagym.pomdp.sensing_problem import (
+    Counts,
+    Reduction,
+    SensingProblem,
+    posterior,
+    random_keys,
+    reduce,
+    sum_rows,
+)
+from chromagym.pomdp.sensing_search import search
 
 __all__ = ["Profile", "SensingPolicy", "SensingProblem", "solve_sensing"]
 
@@ -70,8 +78,7 @@ class SensingPolicy:
         In a state with prior 0, an outcome that the prior rules out counts as the best answer without a look.
         """
         problem, (core, operators, outcomes) = self.problem, self._reduction
-        likelihood = np.zeros((len(core.likelihood) + 1, len(problem.prior)))
-        np.add.at(likelihood, outcomes, problem.outcome_rows)
+        likelihood = sum_rows(problem.outcome_rows, outcomes, len(core.likelihood) + 1)
         uses = tally(self._plan, likelihood, len(self._full_actions))
         answers = uses[len(operators) :].T
         answers[:, np.argmax(problem.answers @ problem.prior)] += np.maximum(1 - answers.sum(axis=1), 0)
@@ -98,7 +105,7 @@ class SensingPolicy:
 
     @cached_property
     def _steps(self) -> list[int]:
-        steps = [*key_steps(len(self._reduction.core.likelihood)).tolist(), 0]
+        steps = [*random_keys(len(self._reduction.core.likelihood)).tolist(), 0]
         return [steps[outcome] for outcome in self._reduction.outcomes]
 
     @cached_property

@@ -1,6 +1,7 @@
 """Problems that only sense and then answer, and their reduction to what can change a decision."""
 
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
@@ -122,14 +123,15 @@ def reduce(problem: SensingProblem) -> Reduction:
     prior, costs = problem.prior[possible], problem.look_regrets[:, possible]
     losses = (problem.answers.max(axis=0) - problem.answers)[:, possible]
     tables = [table[possible] for table in problem.likelihoods]
-    stakes = _classes(np.vstack([losses, costs]).T)
-    looks = [_classes(table.round(_DIGITS)) for table in tables]
-    kept = list(range(len(tables)))
+    looks = [_row_keys(table.round(_DIGITS)) for table in tables]
+    # A state's key sums up all that tells it from another, with a different factor for each operator.
+    parts = [own * factor for own, factor in zip(looks, random_keys(len(looks)) | 1, strict=True)]
+    keys, kept = _row_keys(np.vstack([losses, costs]).T) + sum(parts), list(range(len(tables)))
     for k in reversed(range(len(tables))):
-        others = [j for j in kept if j != k]
-        if _independent(prior, looks[k], _classes(np.column_stack([stakes, *(looks[j] for j in others)]))):
-            kept = others
-    merged = _classes(np.column_stack([stakes, *(looks[k] for k in kept)]))
+        if _independent(prior, looks[k], keys - parts[k]):
+            keys -= parts[k]
+            kept.remove(k)
+    merged = _classes(keys)
     members = np.unique(merged, return_index=True)[1]
     members = members[np.argsort(losses[:, members].argmin(axis=0), kind="stable")]
 
@@ -139,10 +141,9 @@ def reduce(problem: SensingProblem) -> Reduction:
         columns = tables[k][members].T
         totals = columns.sum(axis=1)
         seen = totals > 0
-        alike = _classes((columns[seen] / totals[seen, None]).round(_DIGITS))
+        alike = _classes(_row_keys((columns[seen] / totals[seen, None]).round(_DIGITS)))
         outcomes[k][seen] = offsets[-1] + alike
-        rows.append(np.zeros((alike.max() + 1, len(members))))
-        np.add.at(rows[-1], alike, columns[seen])
+        rows.append(sum_rows(columns[seen], alike, int(alike.max()) + 1))
         offsets.append(offsets[-1] + len(rows[-1]))
     core = Core(
         np.bincount(merged, prior)[merged[members]].astype(np.float64),
@@ -167,16 +168,37 @@ def _log(probabilities: Floats) -> Floats:
     return np.log(probabilities, out=np.full(probabilities.shape, -1e6), where=probabilities > 0)
 
 
-def _classes(rows: Floats | Ints) -> Ints:
-    """Equal numbers for equal rows, counted from 0."""
-    packed = np.ascontiguousarray(rows)
-    keys: Iterable[bytes] = packed.view(f"V{packed.shape[1] * packed.itemsize}").ravel().tolist()
-    numbers: dict[bytes, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+def sum_rows(rows: Floats, places: Ints, count: int) -> Floats:
+    """`count` rows, to which each of `rows` is added at its place."""
+    sums = np.zeros((count, rows.shape[1]))
+    for row, place in zip(rows, places.tolist(), strict=True):
+        sums[place] += row
+    return sums
 
 
-def _independent(prior: Floats, first: Ints, second: Ints) -> bool:
-    """Whether one classification of the states says nothing about the other."""
+@functools.lru_cache(64)
+def random_keys(count: int) -> Ints:
+    """Fixed random 64-bit numbers. Sums of them name sets, with a negligible chance of a clash."""
+    return np.random.PCG64(0).random_raw(count).view(np.int64)
+
+
+def _row_keys(rows: Floats) -> Ints:
+    """Equal 64-bit numbers for equal rows."""
+    mixed = rows.view(np.int64)
+    for _ in range(2):  # Round numbers differ only in their high bits, which products do not spread.
+        mixed = (mixed ^ (mixed >> 29)) * (random_keys(rows.shape[1]) | 1)
+    return np.asarray((mixed ^ (mixed >> 29)).sum(axis=1))
+
+
+def _classes(keys: Ints) -> Ints:
+    """Equal numbers for equal keys, counted from 0 in order of appearance."""
+    _, firsts, classes = np.unique(keys, return_index=True, return_inverse=True)
+    return firsts.argsort().argsort()[classes]
+
+
+def _independent(prior: Floats, keys: Ints, other_keys: Ints) -> bool:
+    """Whether a state's key of one kind says nothing about its other."""
+    first, second = (np.unique(own, return_inverse=True)[1] for own in (keys, other_keys))
     height, width = int(first.max()) + 1, int(second.max()) + 1
     if height * width > len(prior):
         return False

@@ -5,12 +5,12 @@ import time
 
 import numpy as np
 
-from chromagym.arrays import Ints, Singles
+from chromagym.arrays import Singles
 from chromagym.checks import InputError
 from chromagym.pomdp import sensing_kernels as kernels
 from chromagym.pomdp.sensing_kernels import EDGES, GRID, MAX_LOOKS, NODES, Graph, Pairs
 from chromagym.pomdp.sensing_plan import Plan, extract
-from chromagym.pomdp.sensing_problem import Core
+from chromagym.pomdp.sensing_problem import Core, random_keys
 
 MAX_OPERATORS = 63
 _MAX_BYTES = 1 << 30
@@ -31,11 +31,6 @@ _ARM = _record(floor="f8", cost="f8", guess="f4", first="i4")
 _EDGE = _record(chance="f8", child="i4")
 _STEP = _record(reach="f8", done="i8", next="i8", node="i8", arm="i8")
 _TAP = _record(shift="i8", near="f8", far="f8")
-
-
-def key_steps(outcomes: int) -> Ints:
-    """A random 64-bit number for each outcome. Their sum over the outcomes seen names a node."""
-    return np.random.PCG64(0).random_raw(outcomes).view(np.int64)
 
 
 def search(core: Core, gap: float, timeout_s: float, max_nodes: int) -> Plan:
@@ -81,7 +76,7 @@ def _graph(core: Core, capacity: int) -> Graph:
         np.empty((capacity + spare, len(core.costs)), _ARM),
         np.empty(capacity * _EDGES_PER_NODE + spare, _EDGE),
         np.zeros(1 << (3 * (capacity + spare) // 2).bit_length(), np.int32),
-        key_steps(len(core.likelihood)),
+        random_keys(len(core.likelihood)),
         np.array([0, 0, 1]),
     )
 
