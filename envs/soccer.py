@@ -20,6 +20,7 @@ from chromagym.envs.settings import EpisodeOptions, SoccerSettings
 from chromagym.sim.camera import Camera
 from chromagym.sim.lamps import Lamps
 from chromagym.sim.mechanics import Mechanics
+from chromagym.vision.images import as_rgb
 from chromagym.world import robot
 from chromagym.world.briefing import SoccerBriefing, Task
 from chromagym.world.camera import FRAME_RATE_HZ
@@ -168,9 +169,7 @@ class SoccerEnv(gym.Env[Any, NDArray[Any]], abc.ABC):
         if self.render_mode != "rgb_array":
             return None
         (width, height), camera = _VIEW_SIZE, self.settings.camera
-        spectators, image = self.overview(width, height), self._image
-        if camera.color_space == "ycbcr":
-            image = np.asarray(cv2.cvtColor(image[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB), np.uint8)
+        spectators, image = self.overview(width, height), as_rgb(self._image, camera.color_space)
         size = (2 * max(round(camera.width * height / camera.height / 2), 1), height)
         method = cv2.INTER_AREA if camera.height > height else cv2.INTER_NEAREST
         return np.hstack([spectators, cv2.resize(image, size, interpolation=method)])

@@ -1,19 +1,18 @@
 """Calibrations on disk. Whatever goes wrong here costs only the time to compute one again."""
 
 import contextlib
-import io
 import os
 import sys
-import uuid
-import zipfile
 from pathlib import Path
 
 import numpy as np
 
 from chromagym.agents.base import Knowledge
+from chromagym.agents.storage import load_knowledge, save_knowledge
+from chromagym.checks import InputError
 
 MAX_BYTES = 256 * 2**20
-_SUFFIX = ".calibration"
+_SUFFIX = ".calibration.npz"
 
 
 def folder() -> Path:
@@ -29,11 +28,9 @@ def folder() -> Path:
 def load(key: str) -> Knowledge | None:
     """The entry, or None if it is missing or damaged."""
     try:
-        path = folder() / f"{key}{_SUFFIX}.npz"
-        with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as entry:
-            names = entry["names"].tolist()
-            knowledge = {name: entry[f"arr_{index}"] for index, name in enumerate(names)}
-    except Exception:  # A damaged archive raises from zipfile, zlib, NumPy or its header's parser.
+        path = _path(key)
+        knowledge = load_knowledge(path)
+    except (InputError, RuntimeError):  # RuntimeError: no home folder.
         return None
     with contextlib.suppress(OSError):
         os.utime(path)
@@ -50,20 +47,18 @@ def store(key: str, knowledge: Knowledge) -> None:
         for name, array in knowledge.items()
     ):
         return
-    with contextlib.suppress(OSError, RuntimeError, zipfile.LargeZipFile):  # RuntimeError: no home folder.
+    with contextlib.suppress(OSError, InputError, RuntimeError):
         folder().mkdir(parents=True, exist_ok=True)
-        partial = folder() / f"{uuid.uuid4().hex}{_SUFFIX}.partial"
-        try:
-            with partial.open("xb") as file:
-                np.savez_compressed(file, *knowledge.values(), names=np.array(list(knowledge), str))
-            partial.replace(folder() / f"{key}{_SUFFIX}.npz")
-        finally:
-            partial.unlink(missing_ok=True)
+        save_knowledge(knowledge, _path(key))
         _trim()
 
 
+def _path(key: str) -> Path:
+    return folder() / f"{key}{_SUFFIX}"
+
+
 def _trim() -> None:
-    entries = [(path.stat(), path) for path in folder().glob(f"{'[0-9a-f]' * 32}{_SUFFIX}.*")]
+    entries = [(path.stat(), path) for path in folder().glob(f"{'[0-9a-f]' * 32}{_SUFFIX}")]
     total = 0
     for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
         total += status.st_size

@@ -1,5 +1,6 @@
 """What counts as an image, and the two colour spaces."""
 
+import cv2
 import numpy as np
 
 from chromagym.arrays import Bytes
@@ -15,6 +16,13 @@ def checked_image(image: object, name: str = "image") -> Bytes:
     if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.shape[2:] != (3,):
         raise InputError(f"{name} must be a uint8 array of shape (height, width, 3), not {describe(image)}")
     return np.ascontiguousarray(image)
+
+
+def as_rgb(image: Bytes, color_space: str) -> Bytes:
+    """An `"rgb"` or `"ycbcr"` image in RGB."""
+    if color_space == "ycbcr":
+        return np.asarray(cv2.cvtColor(image[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB), np.uint8)
+    return image
 
 
 def describe(given: object) -> str:

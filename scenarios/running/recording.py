@@ -19,7 +19,8 @@ from chromagym.scenarios.episode import Step, briefing_of
 from chromagym.scenarios.running.video import FRAME_RATE_HZ
 from chromagym.scenarios.scenario import Scenario
 from chromagym.scenarios.scoring.metrics import confusion
-from chromagym.scenarios.scoring.outcome import as_rgb, score_episode
+from chromagym.scenarios.scoring.outcome import score_episode
+from chromagym.vision.images import as_rgb
 from chromagym.world.materials import COLORS
 
 # Encoding is the slow part of a run, so a chapter plays twice as fast each time it outgrows its frames.
@@ -162,7 +163,7 @@ def measure(step: Step) -> Sample:
 
 
 def _photograph(env: gym.Env[Any, Any], step: Step) -> Bytes:
-    image = as_rgb(step.observation["image"], briefing_of(env))
+    image = as_rgb(step.observation["image"], briefing_of(env).color_space)
     overview = env.get_wrapper_attr("overview")(*panels.PANEL_SIZE)
     frame = cv2.cvtColor(panels.side_by_side(overview, image, step.percept), cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", frame)[1]

@@ -5,7 +5,7 @@ import contextlib
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import cv2
 import gymnasium as gym
@@ -20,6 +20,7 @@ from chromagym.scenarios.scenario import Scenario
 from chromagym.scenarios.scoring.fixed_walk import FixedWalk, Segmenter
 from chromagym.scenarios.scoring.scorecard import Scorecard
 from chromagym.scenarios.seeding import seeded_agent
+from chromagym.vision.images import as_rgb
 from chromagym.world.briefing import SoccerBriefing
 from chromagym.world.materials import COLORS
 
@@ -65,13 +66,6 @@ def score_episode(
         return Outcome(*card.results(agent), card.events, album.frames(briefing_of(env)))
 
 
-def as_rgb(image: Bytes, briefing: SoccerBriefing) -> Bytes:
-    """A camera's image in RGB."""
-    if briefing.color_space == "ycbcr":
-        return cast(Bytes, cv2.cvtColor(image[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB))
-    return image
-
-
 @contextlib.contextmanager
 def _borrowed(settings: object, make: Callable[[], gym.Env[Any, Any]]) -> Iterator[gym.Env[Any, Any]]:
     """An env of the latest few, or a new one. While in use it is off the shelf, so threads never share it."""
@@ -110,7 +104,10 @@ class _Album:
     def frames(self, briefing: SoccerBriefing) -> list[tuple[float, bytes]]:
         chosen = sorted({round(index * (len(self._views) - 1) / (_FRAMES - 1)) for index in range(_FRAMES)})
         views = [self._views[index] for index in chosen]
-        return [(round(time_s, 3), _jpeg(as_rgb(image, briefing), labels)) for time_s, image, labels in views]
+        return [
+            (round(time_s, 3), _jpeg(as_rgb(image, briefing.color_space), labels))
+            for time_s, image, labels in views
+        ]
 
 
 def _jpeg(image: Bytes, labels: Bytes | None) -> bytes:
