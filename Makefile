@@ -8,7 +8,8 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint con
 .PHONY: demo test lint regress paper bench
 
 demo: .venv/base
-	$(BIN)/chromagym run demo --out out/demo
+	$(BIN)/chromagym run demo --out out/demo --link out/demo-question
+	$(BIN)/chromagym run demo-question --out out/demo-question --link out/demo
 
 test: .venv/extras
 	$(BIN)/pytest -n auto

@@ -4,6 +4,7 @@ Importing this registers the envs. The simulator itself loads with the first env
 """
 
 import importlib
+import time
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 __all__ = ["COLORS", "ENVS", "InputError", "Lighting", "make_agent"]
 
+IMPORTED_AT_S = time.time()
+"""A source file that is newer may not be the code that runs."""
 ENVS = {
     "AiboFindBall-v0": "chromagym.envs.find_ball:AiboFindBall",
     "AiboColorLearning-v0": "chromagym.envs.color_learning:AiboColorLearning",

@@ -1,129 +1,174 @@
-"""Letting an agent learn its colours, once for all the episodes that can share them."""
+"""What an agent learns before its episodes, once for all those that can share it."""
 
+import abc
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, cast
+import json
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
-import gymnasium as gym
-import pydantic
-
-from chromagym.agents.base import Knowledge, Learner
-from chromagym.checks import InputError, Settings
+from chromagym.agents.base import Agent, Knowledge, Learner
+from chromagym.agents.tabletop.survey import shipped_survey
+from chromagym.envs.keywords import CommonSettings
 from chromagym.scenarios import cache, fingerprint
-from chromagym.scenarios.episode import Step, briefing_of, play
-from chromagym.scenarios.oracle import fit_to_truth
+from chromagym.scenarios.arenas import SOCCER, TABLETOP, Arena, arena_of
+from chromagym.scenarios.color_lessons import CALIBRATION_SEED, CalibrationLight, learn_colors, world_of
+from chromagym.scenarios.episode import briefing_of
+from chromagym.scenarios.factories import Recipe
+from chromagym.scenarios.operator_training.outcomes import KEPT_KEYWORDS, measure
 from chromagym.scenarios.seeding import seeded_agent
-from chromagym.sim.fixtures import Colored
-from chromagym.sim.lighting import Lux
+from chromagym.scenarios.user_code import Source
+from chromagym.vision.operators import OPERATORS, Operator
 
 if TYPE_CHECKING:
     from chromagym.scenarios.scenario import Scenario
 
-CALIBRATION_SEED = 0
-MAX_LIGHTS = 32
-ORACLE = "oracle"
-# What makes it the same robot in the same room. The task's own keywords and its light stay behind.
-_SAME_WORLD = ("camera", "layout", "robots", "clutter", "locomotion", "renderer")
-
-Watcher = Callable[[gym.Env[Any, Any], Step], None]
+Tick = Callable[[], None]
 
 
-class CalibrationLight(Colored):
-    """A constant light: `lux`, with `kelvin` or `spectrum`."""
+@dataclass(frozen=True)
+class Calibration(abc.ABC):
+    """That of one agent, for an env with those settings. Nothing but `learn` runs an agent's code."""
 
-    lux: Lux | None = None
+    recipe: Recipe
+    settings: Any
+    lights: Sequence[CalibrationLight]
+    env_sources: Sequence[str] = ()
+    """The `module:attribute` names among the env's keywords."""
+
+    @property
+    @abc.abstractmethod
+    def is_wanted(self) -> bool: ...
+
+    @abc.abstractmethod
+    def suits(self, agent: Agent) -> bool:
+        """Whether the agent can take the result."""
+
+    @abc.abstractmethod
+    def learn(self, tick: Tick) -> Knowledge: ...
+
+    @abc.abstractmethod
+    def _inputs(self) -> tuple[object, Sequence[Source]] | None:
+        """All that the result depends on: settings and users' code. None if that cannot be told."""
+
+    def key(self) -> str | None:
+        if (inputs := self._inputs()) is None:
+            return None
+        described = fingerprint.code_fingerprint(*inputs[1]), inputs[0], tuple(self.lights)
+        return hashlib.sha256(repr(described).encode()).hexdigest()[:32]
+
+    def knowledge(self, tick: Tick = lambda: None) -> Knowledge:
+        """`learn` through the cache on disk."""
+        inputs = self._inputs()
+        if not inputs or not fingerprint.describes_running_code(*inputs[1]) or not (key := self.key()):
+            return self.learn(tick)
+        if (knowledge := cache.load(key)) is None:
+            knowledge = self.learn(tick)
+            if key == self.key():  # No file was edited meanwhile.
+                cache.store(key, knowledge)
+        return knowledge
 
 
-def _few_lights(given: Any) -> Any:
-    if not isinstance(given, list | tuple):
-        raise InputError(f"must be a list of lights, each with lux and kelvin or spectrum, not {given!r:.60}")
-    if len(given) > MAX_LIGHTS:
-        raise InputError(f"{len(given)} lights are more than the limit of {MAX_LIGHTS}")
-    return given
+class _Colors(Calibration):
+    """On the field, the agent learns its colours by itself."""
+
+    @property
+    def is_wanted(self) -> bool:
+        return bool(self.lights)
+
+    def suits(self, agent: Agent) -> bool:
+        return isinstance(agent, Learner)
+
+    def learn(self, tick: Tick) -> Knowledge:
+        return learn_colors(self.recipe, world_of(self.settings), self.lights, lambda _env, _step: tick())
+
+    def _inputs(self) -> tuple[object, Sequence[Source]] | None:
+        try:
+            arguments = json.dumps(self.recipe.args, sort_keys=True)
+        except (TypeError, ValueError):  # The repr of an array or a model does not say all that it holds.
+            return None
+        return (self.recipe.name, arguments, sorted(world_of(self.settings).items())), self.recipe.sources
 
 
-CalibrationLights = Annotated[tuple[CalibrationLight, ...], pydantic.BeforeValidator(_few_lights)]
+class _Operators(Calibration):
+    """On the table, the training phase surveys the operators. The survey is the same for every agent."""
+
+    @property
+    def is_wanted(self) -> bool:
+        factory = TABLETOP.agents.get(self.recipe.name)
+        return factory is None or (hasattr(factory, "set_knowledge") and not self._is_shipped)
+
+    def suits(self, agent: Agent) -> bool:
+        return hasattr(agent, "set_knowledge")
+
+    def knowledge(self, tick: Tick = lambda: None) -> Knowledge:
+        return shipped_survey().as_knowledge() if self._is_shipped else super().knowledge(tick)
+
+    def learn(self, tick: Tick) -> Knowledge:
+        lights = [light.model_dump(exclude_none=True) for light in self.lights]
+        return measure(self._keywords, lights, tick=tick).as_knowledge()
+
+    def _inputs(self) -> tuple[object, Sequence[Source]] | None:
+        homes = [self._home(operator) for operator in self.settings.operators]
+        if None in homes:
+            return None
+        sources = [home for home in homes if home and home not in OPERATORS]
+        return sorted({**self._keywords, "operators": homes}.items()), sources
+
+    @property
+    def _keywords(self) -> dict[str, Any]:
+        return {key: getattr(self.settings, key) for key in KEPT_KEYWORDS}
+
+    @property
+    def _is_shipped(self) -> bool:
+        return not self.lights and all(each in OPERATORS.values() for each in self.settings.operators)
+
+    def _home(self, operator: Operator) -> str | None:
+        """Its built-in name, or the `module:attribute` that holds it, whose source then describes it."""
+        if operator in OPERATORS.values():
+            return operator.name
+        own = getattr(operator.function, "__module__", None)
+        for module in [*(source.partition(":")[0] for source in self.env_sources), own]:
+            for attribute, value in getattr(sys.modules.get(module or ""), "__dict__", {}).items():
+                if isinstance(value, Operator) and value == operator:
+                    return f"{module}:{attribute}"
+        return None
+
+
+_CALIBRATIONS: dict[Arena, type[Calibration]] = {SOCCER: _Colors, TABLETOP: _Operators}
+
+
+def calibration_for(
+    recipe: Recipe, settings: CommonSettings, lights: Sequence[CalibrationLight], env_sources: Sequence[str]
+) -> Calibration | None:
+    """None if there is nothing to learn."""
+    calibration = _CALIBRATIONS[arena_of(type(settings))](recipe, settings, lights, env_sources)
+    return calibration if calibration.is_wanted else None
 
 
 def calibration_key(cell: "Scenario") -> str | None:
-    """The same for cells that can share a calibration; None with no light to learn. No agent's code runs."""
-    return _key(cell.agent, world_of(cell.env_settings), cell.calibrate) if cell.calibrate else None
-
-
-def calibrated(cell: "Scenario", tick: Callable[[], None] = lambda: None) -> Knowledge | None:
-    """What the cell's agent knows before an episode; None if it learns nothing. `tick` follows each step."""
-    if not is_learner(cell):
+    """The same for cells that can share a calibration; None with nothing to learn. No agent's code runs."""
+    if (calibration := _of(cell)) is None:
         return None
-    return cached_colors(cell.agent, world_of(cell.env_settings), cell.calibrate, lambda _env, _step: tick())
+    # A user's agent may turn out to take none.
+    return repr([calibration.key() or cell.env_args, cell.recipe if cell.recipe.sources else None])
 
 
-def is_learner(cell: "Scenario") -> bool:
-    """Whether the cell has lights to calibrate under, and an agent that can learn."""
-    if not cell.calibrate:
-        return False
+def calibrated(cell: "Scenario", tick: Tick = lambda: None) -> Knowledge | None:
+    """What the cell's agent knows before an episode; None if it learns nothing. `tick` shows progress."""
+    return calibration.knowledge(tick) if (calibration := due_calibration(cell)) else None
+
+
+def due_calibration(cell: "Scenario") -> Calibration | None:
+    """The cell's, if it has something to learn and an agent that can."""
+    if (calibration := _of(cell)) is None:
+        return None
     with cell.make_env() as env:
         briefing = briefing_of(env)
-    with seeded_agent(cell.agent, briefing, CALIBRATION_SEED) as agent:
-        return isinstance(agent, Learner)
+    with seeded_agent(cell.recipe, briefing, CALIBRATION_SEED) as agent:
+        return calibration if calibration.suits(agent) else None
 
 
-def cached_colors(
-    name: str, world: Mapping[str, Any], lights: Sequence[CalibrationLight], watch: Watcher | None = None
-) -> Knowledge:
-    """`learn_colors` through the cache on disk."""
-    if not fingerprint.describes_running_code(name):
-        return learn_colors(name, world, lights, watch)
-    key = _key(name, world, lights)
-    if (knowledge := cache.load(key)) is None:
-        knowledge = learn_colors(name, world, lights, watch)
-        if key == _key(name, world, lights):  # No file was edited meanwhile.
-            cache.store(key, knowledge)
-    return knowledge
-
-
-def _key(name: str, world: Mapping[str, Any], lights: Sequence[CalibrationLight]) -> str:
-    described = fingerprint.code_fingerprint(name), name, sorted(world.items()), tuple(lights)
-    return hashlib.sha256(repr(described).encode()).hexdigest()[:32]
-
-
-def world_of(settings: Settings) -> dict[str, Any]:
-    """The env's keywords that a calibration shares."""
-    return {key: getattr(settings, key) for key in _SAME_WORLD}
-
-
-def learn_colors(
-    name: str,
-    world: Mapping[str, Any],
-    lights: Sequence[CalibrationLight],
-    watch: Watcher | None = None,
-    *,
-    truth: bool = False,
-) -> Knowledge:
-    """What a learner knows after learning under each light in turn. The same arguments give the same result.
-
-    `watch` is shown each step, whose `info` holds the truth if `truth` is set.
-    """
-    knowledge: Knowledge = {}
-    for index, light in enumerate(lights):
-        keywords = light.model_dump(exclude_none=True)
-        with (
-            gym.make("AiboColorLearning-v0", **world, **keywords, truth=truth or name == ORACLE) as env,
-            seeded_agent(name, briefing_of(env), CALIBRATION_SEED) as agent,
-        ):
-            learner = cast(Learner, agent)
-            if index and getattr(learner, "learns_one_light", False):
-                break
-            if name == ORACLE:
-                return fit_to_truth(env)
-            if index:
-                learner.set_knowledge(knowledge)
-            for step in play(env, learner, CALIBRATION_SEED):
-                if watch:
-                    watch(env, step)
-        if learner.is_learning:
-            raise InputError(
-                f"calibrate.{index}: {name!r} had not learned its colours after {step.time_s:.0f} simulated "
-                f"seconds under {keywords}. Is that light too dim or too bright for the camera's settings?"
-            )
-        knowledge = learner.get_knowledge()
-    return knowledge
+def _of(cell: "Scenario") -> Calibration | None:
+    return calibration_for(cell.recipe, cell.env_settings, cell.calibrate, cell.env_sources)

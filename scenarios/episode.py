@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
@@ -10,6 +10,8 @@ import numpy as np
 from chromagym.agents.base import Agent, Learner, Observation, Percept
 from chromagym.arrays import Bytes
 from chromagym.checks import InputError
+from chromagym.envs.tabletop_query import TabletopQuery
+from chromagym.scenarios.arenas import Briefing
 from chromagym.world.briefing import SoccerBriefing
 from chromagym.world.materials import COLORS
 from chromagym.world.scene import Pose
@@ -24,22 +26,36 @@ class Step:
     """What came with the observation; zero for the first."""
     info: Mapping[str, Any]
     percept: Percept | None
-    """None for an agent that has none."""
+    """None for an agent that has none, and on the tabletop."""
     is_last: bool
+    action: Any = None
+    """What led here; None for the first."""
+    agent: Agent | None = None
+    """For those who want a tabletop agent's percept, which takes time to work out."""
 
     @property
     def time_s(self) -> float:
         return float(self.info["time_s"])
 
 
-def briefing_of(env: gym.Env[Any, Any]) -> SoccerBriefing:
+def briefing_of(env: gym.Env[Any, Any]) -> Briefing:
     """The briefing of a chromagym env, under any wrappers."""
     briefing = getattr(getattr(env, "unwrapped", None), "briefing", None)
-    if not isinstance(briefing, SoccerBriefing):
+    if not isinstance(briefing, Briefing):
         raise InputError(
             f"Expected one chromagym env, such as gym.make('chromagym:AiboFindBall-v0'), not {env!r}"
         )
     return briefing
+
+
+def soccer_briefing(env: gym.Env[Any, Any]) -> SoccerBriefing:
+    """The briefing of an env known to be on the field."""
+    return cast(SoccerBriefing, briefing_of(env))
+
+
+def table_of(env: gym.Env[Any, Any]) -> TabletopQuery:
+    """An env known to be the tabletop, without its wrappers."""
+    return cast(TabletopQuery, env.unwrapped)
 
 
 def play(env: gym.Env[Any, Any], agent: Agent, seed: int) -> Iterator[Step]:
@@ -52,14 +68,17 @@ def play(env: gym.Env[Any, Any], agent: Agent, seed: int) -> Iterator[Step]:
     agent.reset(seed)
     if learner is not None:
         learner.start_learning()
-    reward, terminated, truncated = 0.0, False, False
+    has_labels = isinstance(briefing_of(env), SoccerBriefing)
+    action, reward, terminated, truncated = None, 0.0, False, False
     while True:
-        action = agent.act(observation)
-        is_last = terminated or truncated
+        taken, is_last = action, terminated or truncated
+        if has_labels or not is_last:  # The last frame's labels are scored, but an answer ends all thought.
+            action = agent.act(observation)
         if learner is not None:
             may_go_on = info.get("is_success") and info["time_s"] < _time_limit_s(env)
             is_last = not learner.is_learning or (is_last and not may_go_on)
-        yield Step(observation, reward, info, percept_of(agent, observation), is_last)
+        percept = percept_of(agent, observation) if has_labels else None
+        yield Step(observation, reward, info, percept, is_last, taken, agent)
         if is_last:
             return
         observation, gain, terminated, truncated, info = env.step(action)

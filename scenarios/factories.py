@@ -1,49 +1,84 @@
 """From an agent's name, built-in or `module:factory`, to the agent."""
 
+import functools
 import importlib
 import inspect
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from chromagym.agents.base import Agent
-from chromagym.agents.registry import AGENTS
-from chromagym.checks import InputError, unknown
+from chromagym.checks import InputError, Settings, parse, unknown
+from chromagym.scenarios.arenas import BUILT_IN, Arena, Briefing, arena_of
 from chromagym.scenarios.fingerprint import note_import
 from chromagym.scenarios.scoring.fixed_walk import Segmenter
+from chromagym.scenarios.user_code import Source, files_named, module_of
 from chromagym.world.briefing import SoccerBriefing
 
 _FUNCTIONS: dict[str, Callable[[Any], Any]] = {}
 """The callables that have turned out to take images."""
 
 
+class Recipe(NamedTuple):
+    """An agent's name, and the keywords that its factory gets after the briefing."""
+
+    name: str
+    args: Mapping[str, Any]
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        """A user's factory, and the files that its arguments name."""
+        return (self.name, *files_named(self.args)) if module_of(self.name) else ()
+
+
+def sources_in(env_args: Mapping[str, Any]) -> tuple[str, ...]:
+    """The `module:attribute` names among an env's keywords."""
+    return tuple(filter(module_of, env_args.get("operators", ())))
+
+
 def check_name(name: object) -> str:
     """Return `name` if it is built in or has the form `module:factory`. Nothing is imported."""
-    if not isinstance(name, str) or (":" not in name and name not in AGENTS):
-        raise InputError(f"{unknown('agent', name, AGENTS)}; or name your own as module:factory")
+    if not isinstance(name, str) or (":" not in name and name not in BUILT_IN):
+        raise InputError(f"{unknown('agent', name, BUILT_IN)}; or name your own as module:factory")
     module, _, factory = name.partition(":")
     parts = [*module.split("."), factory]
-    if name not in AGENTS and (module.endswith(".py") or not all(part.isidentifier() for part in parts)):
+    if name not in BUILT_IN and (module.endswith(".py") or not all(part.isidentifier() for part in parts)):
         raise InputError(
             f"Agent {name!r} is not module:factory; for `make` in agents/mine.py write agents.mine:make"
         )
     return name
 
 
-def new_agent(name: str, briefing: SoccerBriefing) -> Agent:
-    """A fresh agent as its factory returns it, or a `Segmenter` around a function from image to labels.
+def check_fit(recipe: Recipe, arena: Arena) -> None:
+    """Refuse a built-in agent of another arena, or arguments that it does not take. Nothing is imported."""
+    if (home := BUILT_IN.get(check_name(recipe.name))) is arena:
+        options = getattr(arena.agents[recipe.name], "Options", Settings)
+        if recipe.args and not options.model_fields:
+            raise InputError(f"agent_args: {recipe.name!r} takes none, but is given {', '.join(recipe.args)}")
+        parse(options, dict(recipe.args), f"agent_args of {recipe.name!r}")
+    elif home:
+        raise InputError(
+            f"Agent {recipe.name!r} is a {home.name} agent, and this is a {arena.name} env. "
+            f"Choose one of {', '.join(arena.agents)}, or name your own as module:factory"
+        )
+
+
+def new_agent(recipe: Recipe, briefing: Briefing) -> Agent:
+    """A fresh agent as its factory returns it, or on the field a `Segmenter` around a function of images.
 
     What the callable returns tells the two apart: it is given the briefing, and failing that an image.
     """
-    factory = find_factory(name)
-    if name in AGENTS or isinstance(factory, type):
+    check_fit(recipe, arena_of(type(briefing)))
+    name, function = recipe.name, find_factory(recipe)
+    factory = functools.partial(function, **recipe.args)
+    if name in BUILT_IN or isinstance(function, type) or not isinstance(briefing, SoccerBriefing):
         return _adopt(name, factory(briefing), briefing)
-    if _FUNCTIONS.get(name) is not factory:
+    if _FUNCTIONS.get(name) is not function:
         try:
             made = factory(briefing)
         except Exception:
@@ -52,19 +87,19 @@ def new_agent(name: str, briefing: SoccerBriefing) -> Agent:
         else:
             if isinstance(made, Agent) or callable(made) or not hasattr(made, "shape"):
                 return _adopt(name, made, briefing)
-        _FUNCTIONS[name] = factory
+        _FUNCTIONS[name] = function
     return Segmenter(name, factory, briefing)
 
 
-def _adopt(name: str, made: Any, briefing: SoccerBriefing) -> Agent:
-    if not isinstance(made, type):
-        if isinstance(made, Agent):
-            return made
-        if callable(made) and not hasattr(made, "act"):
-            return Segmenter(name, made, briefing)
-    raise InputError(
-        f"Agent {name!r} returned {made!r:.60}, not an object with `reset` and `act`, nor an array of labels"
-    )
+def _adopt(name: str, made: Any, briefing: Briefing) -> Agent:
+    if isinstance(made, Agent) and not isinstance(made, type):
+        return made
+    refusal = f"Agent {name!r} returned {made!r:.60}, not an object with `reset` and `act`"
+    if not isinstance(briefing, SoccerBriefing):
+        raise InputError(refusal)
+    if callable(made) and not isinstance(made, type) and not hasattr(made, "act"):
+        return Segmenter(name, made, briefing)
+    raise InputError(f"{refusal}, nor an array of labels")
 
 
 def _takes_images(function: Callable[[Any], Any], briefing: SoccerBriefing) -> bool:
@@ -82,10 +117,11 @@ def _takes_images(function: Callable[[Any], Any], briefing: SoccerBriefing) -> b
     return not (isinstance(labels, Agent) or callable(labels))
 
 
-def find_factory(name: str) -> Callable[[Any], Any]:
+def find_factory(recipe: Recipe) -> Callable[..., Any]:
     """The function that builds the agent. A user's module is imported, which runs its code."""
-    if check_name(name) in AGENTS:
-        return AGENTS[name]
+    name = check_name(recipe.name)
+    if name in BUILT_IN:
+        return BUILT_IN[name].agents[name]
     module_name, factory_name = name.split(":")
     if module_name not in sys.modules:
         note_import(name)
@@ -93,11 +129,12 @@ def find_factory(name: str) -> Callable[[Any], Any]:
     if not hasattr(module, factory_name):
         public = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
         raise InputError(f"Agent {name!r}, in {module!r}: {unknown('factory', factory_name, public)}")
-    factory: Callable[[Any], Any] = getattr(module, factory_name)
+    factory: Callable[..., Any] = getattr(module, factory_name)
     try:
-        inspect.signature(factory).bind("briefing")
+        inspect.signature(factory).bind("briefing", **recipe.args)
     except (TypeError, ValueError) as error:
-        forms = f"{factory_name}(briefing) or {factory_name}(image)"
+        more = ", **agent_args" if recipe.args else ""
+        forms = f"{factory_name}(briefing{more}) or {factory_name}(image{more})"
         raise InputError(f"Agent {name!r} must be callable as {forms}: {error}") from None
     return factory
 

@@ -4,50 +4,45 @@ import functools
 import hashlib
 import importlib.metadata
 import sys
-import time
 import uuid
 from pathlib import Path
 
 import chromagym
 from chromagym import agents, assets, envs, scenarios
-from chromagym.scenarios.user_code import Ingredients, file_digest, ingredients_of
+from chromagym.scenarios.user_code import Ingredients, Source, file_digest, ingredients_of, module_of
 
 LIBRARIES = ("gymnasium", "llvmlite", "numba", "numpy", "opencv-python-headless", "pybullet", "scipy")
-_LOADED_AT_S = time.time()
 _THIS_PROCESS = uuid.uuid4().hex
 _first_seen: dict[Path, str | None] = {}
 
 
-def code_fingerprint(agent_name: str) -> str:
-    """Changes with chromagym, its libraries, and a user's agent. None of the agent's code runs."""
+def code_fingerprint(*sources: Source) -> str:
+    """Changes with chromagym, its libraries, and a user's code and files. None of that code runs."""
     parts = [_own_fingerprint()[0]]
-    if ":" in agent_name:
-        found = _ingredients(agent_name)
-        # An agent with no source file, as in a notebook, equals nothing outside its own process.
-        parts += found.digests() if found.modules else [_THIS_PROCESS]
+    for source in sources:
+        found = _ingredients(source)
+        # Code with no source file, as in a notebook, equals nothing outside its own process.
+        parts += [_THIS_PROCESS] if module_of(source) and not found.modules else found.digests()
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:32]
 
 
-def describes_running_code(agent_name: str) -> bool:
-    """False if the agent has no source file, or any file may have been edited since its import."""
-    if not _own_fingerprint()[1]:
-        return False
-    if ":" not in agent_name:
-        return True
-    found = _ingredients(agent_name)
-    return bool(found.modules) and all(_first_seen[path] == file_digest(path) for path in found.paths)
+def describes_running_code(*sources: Source) -> bool:
+    """False if a module has no source file, or any file may have been edited since its import."""
+    return _own_fingerprint()[1] and all(
+        found.modules and all(_first_seen[path] == file_digest(path) for path in found.paths)
+        for found in map(_ingredients, filter(module_of, sources))
+    )
 
 
-def note_import(agent_name: str) -> None:
-    """Call this before importing an agent's module, so that a later edit can be told."""
-    _ingredients(agent_name)
+def note_import(name: str) -> None:
+    """Call this before importing the module of a `module:attribute`, so that a later edit can be told."""
+    _ingredients(name)
 
 
-def _ingredients(agent_name: str) -> Ingredients:
-    module = agent_name.partition(":")[0]
-    found = ingredients_of(module)
+def _ingredients(source: Source) -> Ingredients:
+    module, found = module_of(source), ingredients_of(source)
     for path in found.paths - _first_seen.keys():
-        is_doubtful = module in sys.modules and path.stat().st_mtime > _LOADED_AT_S
+        is_doubtful = module in sys.modules and path.stat().st_mtime > chromagym.IMPORTED_AT_S
         _first_seen[path] = None if is_doubtful else file_digest(path)
     return found
 
@@ -66,7 +61,7 @@ def _own_fingerprint() -> tuple[str, bool]:
                 files[f"{name}/{path.relative_to(folder).as_posix()}"] = path
     lines = [f"{name} {file_digest(path)}" for name, path in sorted(files.items())]
     lines += [f"{name} {_version(name)}" for name in LIBRARIES]
-    return "\n".join(lines), all(path.stat().st_mtime <= _LOADED_AT_S for path in files.values())
+    return "\n".join(lines), all(path.stat().st_mtime <= chromagym.IMPORTED_AT_S for path in files.values())
 
 
 def _version(library: str) -> str:

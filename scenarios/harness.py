@@ -1,4 +1,4 @@
-"""`make_agent`: build an agent for an env, and let it learn its colours first."""
+"""`make_agent`: build an agent for an env, and calibrate it first."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
@@ -7,11 +7,12 @@ import gymnasium as gym
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from chromagym.agents.base import Agent, Learner, Observation, Policy
+from chromagym.agents.base import Agent, Observation, Policy
 from chromagym.checks import Settings, parse
-from chromagym.scenarios.calibrations import CalibrationLight, CalibrationLights, cached_colors, world_of
+from chromagym.scenarios.calibrations import calibration_for
+from chromagym.scenarios.color_lessons import CalibrationLight, CalibrationLights
 from chromagym.scenarios.episode import briefing_of
-from chromagym.scenarios.factories import new_agent
+from chromagym.scenarios.factories import Recipe, new_agent, sources_in
 
 
 class _Request(Settings):
@@ -19,17 +20,24 @@ class _Request(Settings):
 
 
 def make_agent(
-    name: str, env: gym.Env[Any, Any], calibrate: Sequence[Mapping[str, Any] | CalibrationLight] | None = ()
+    name: str,
+    env: gym.Env[Any, Any],
+    calibrate: Sequence[Mapping[str, Any] | CalibrationLight] | None = (),
+    **agent_args: Any,
 ) -> Policy:
-    """The agent called `name`, built-in or `"module:factory"`, briefed for `env`.
+    """The agent called `name`, built-in or `"module:factory"`, briefed for `env` and given `agent_args`.
 
-    For each light in `calibrate`, such as `{"lux": 1000, "kelvin": 3200}`, it first learns its colours by
-    itself in a private env, or finds them in the cache. An agent that is no `Learner` skips that.
+    `calibrate` lists lights, such as `{"lux": 1000, "kelvin": 3200}`. Under each, a soccer agent first learns
+    its colours by itself in a private env. On the tabletop, the training phase measures the operators under
+    them; it also runs for a user's operator. Both are cached. An agent that cannot learn skips them.
     """
     lights = parse(_Request, {"calibrate": () if calibrate is None else calibrate}, "make_agent").calibrate
-    agent = new_agent(name, briefing_of(env))
-    if lights and isinstance(agent, Learner):
-        agent.set_knowledge(cached_colors(name, world_of(env.get_wrapper_attr("settings")), lights))
+    recipe = Recipe(name, agent_args)
+    agent = new_agent(recipe, briefing_of(env))
+    sources = sources_in(env.unwrapped.spec.kwargs if env.unwrapped.spec else {})
+    calibration = calibration_for(recipe, env.get_wrapper_attr("settings"), lights, sources)
+    if calibration and calibration.suits(agent):
+        cast(Any, agent).set_knowledge(calibration.knowledge())
     if hasattr(agent, "predict"):
         return cast(Policy, agent)
     return _Adopted(agent, briefing_of(env).observation_space)

@@ -13,7 +13,7 @@ from chromagym.agents.samples import UNEVEN, Batch, Samples
 from chromagym.agents.viewpoints import sights, viewpoints
 from chromagym.arrays import Bytes
 from chromagym.checks import InputError
-from chromagym.scenarios.episode import briefing_of
+from chromagym.scenarios.episode import soccer_briefing
 from chromagym.vision import OTHER, Vignette
 from chromagym.vision.vignette import squared_radii
 from chromagym.world import robot
@@ -29,7 +29,7 @@ _WHITE = COLORS.index("white")
 
 def fit_to_truth(env: gym.Env[Any, Any]) -> Knowledge:
     """Photograph every object and some random views in a colour-learning env that tells the truth."""
-    briefing, rng = briefing_of(env), np.random.default_rng(0)
+    briefing, rng = soccer_briefing(env), np.random.default_rng(0)
     samples = Samples(briefing.color_space, rng)
     starts: list[Pose | None] = [None] * _RANDOM_VIEWS
     for sight in sights(briefing, briefing.ball):

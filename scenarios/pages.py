@@ -1,5 +1,6 @@
 """HTML pages from `templates/`. Whatever goes into one is escaped."""
 
+import base64
 import importlib.metadata
 import io
 import re
@@ -19,6 +20,7 @@ _TEMPLATES.filters["with_bound_units"] = lambda text: re.sub(
     r"(\d) (s|K|lux)\b", "\\1\N{NO-BREAK SPACE}\\2", text
 )
 _TEMPLATES.filters["clip"] = lambda text, length=200: text if len(text) <= length else f"{text[:length]}…"
+_TEMPLATES.filters["data_url"] = lambda data, kind: f"data:{kind};base64,{base64.b64encode(data).decode()}"
 
 
 def render(template: str, generator: str, **values: Any) -> bytes:

@@ -1,5 +1,6 @@
 """A frame of a run's video: the overview, the camera and the segmentation side by side, over a caption."""
 
+from collections.abc import Sequence
 from typing import cast
 
 import cv2
@@ -25,17 +26,17 @@ LABEL_RGB = {
     "navy": (50, 60, 170),
 }
 _PALETTE = np.array([LABEL_RGB[color] for color in COLORS], np.uint8)
-_BACKGROUND, _INK = (16, 17, 20), (235, 235, 235)
+BACKGROUND, INK = (16, 17, 20), (235, 235, 235)
 _FONT, _FONT_WEIGHT = cv2.FontFace("sans"), 450
 
 
 def side_by_side(overview: Bytes, image: Bytes, percept: Percept | None) -> Bytes:
     """The three panels, from an overview of `PANEL_SIZE` and an RGB camera image of any size."""
-    frame = np.full((FRAME_SIZE[1], FRAME_SIZE[0], 3), _BACKGROUND, np.uint8)
+    frame = np.full((FRAME_SIZE[1], FRAME_SIZE[0], 3), BACKGROUND, np.uint8)
     scale = min(PANEL_SIZE[0] / image.shape[1], PANEL_SIZE[1] / image.shape[0])
     panels = [overview, _scaled(image, scale, cv2.INTER_AREA)]
     if percept is None:
-        _write(frame, "This agent shows no percept", (2 * PANEL_SIZE[0] + 56, PANEL_SIZE[1] // 2), 15)
+        write(frame, "This agent shows no percept", (2 * PANEL_SIZE[0] + 56, PANEL_SIZE[1] // 2), 15)
     else:
         panels.append(_scaled(_PALETTE[percept.labels], scale, cv2.INTER_NEAREST_EXACT))
         for detection in percept.detections:
@@ -45,14 +46,14 @@ def side_by_side(overview: Bytes, image: Bytes, percept: Percept | None) -> Byte
         left, top = index * PANEL_SIZE[0] + (PANEL_SIZE[0] - width) // 2, (PANEL_SIZE[1] - height) // 2
         frame[top : top + height, left : left + width] = panel
     for edge in (PANEL_SIZE[0], 2 * PANEL_SIZE[0]):
-        frame[:, edge - 1 : edge + 1] = _BACKGROUND
+        frame[:, edge - 1 : edge + 1] = BACKGROUND
     return frame
 
 
 def caption(frame: Bytes, *texts: str) -> None:
     """Write one text under each panel."""
     for index, text in enumerate(texts):
-        _write(frame, text, (index * PANEL_SIZE[0] + 10, FRAME_SIZE[1] - 11), 15)
+        write(frame, text, (index * PANEL_SIZE[0] + 10, FRAME_SIZE[1] - 11), 15)
 
 
 def _scaled(image: Bytes, scale: float, interpolation: int) -> Bytes:
@@ -62,15 +63,20 @@ def _scaled(image: Bytes, scale: float, interpolation: int) -> Bytes:
 
 def _outline(panel: Bytes, detection: Detection, scale: float) -> None:
     left, top, width, height = (round(value * scale) for value in detection.box)
-    for color, thickness in ((_BACKGROUND, 3), (_INK, 1)):
+    for color, thickness in ((BACKGROUND, 3), (INK, 1)):
         cv2.rectangle(panel, (left - 3, top - 3), (left + width + 2, top + height + 2), color, thickness)
-    text = f"{detection.name} {detection.range_m:.1f} m"
+    tag(panel, f"{detection.name} {detection.range_m:.1f} m", (left, top, width, height))
+
+
+def tag(panel: Bytes, text: str, box: Sequence[int]) -> None:
+    """Write a name above a box, or below it where there is no room."""
+    left, top, _, height = box
     text_width = cv2.getTextSize((0, 0), text, (0, 0), _FONT, 13, _FONT_WEIGHT)[2] + 8
     x = max(0, min(left - 4, panel.shape[1] - text_width))
     y = top - 22 if top >= 22 else min(top + height + 5, panel.shape[0] - 18)
-    cv2.rectangle(panel, (x, y), (x + text_width, y + 17), _BACKGROUND, cv2.FILLED)
-    _write(panel, text, (x + 4, y + 13), 13)
+    cv2.rectangle(panel, (x, y), (x + text_width, y + 17), BACKGROUND, cv2.FILLED)
+    write(panel, text, (x + 4, y + 13), 13)
 
 
-def _write(image: Bytes, text: str, origin: tuple[int, int], size_px: int) -> None:
-    cv2.putText(image, text, origin, _INK, _FONT, size_px, _FONT_WEIGHT)
+def write(image: Bytes, text: str, origin: tuple[int, int], size_px: int) -> None:
+    cv2.putText(image, text, origin, INK, _FONT, size_px, _FONT_WEIGHT)

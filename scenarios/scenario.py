@@ -7,25 +7,21 @@ from typing import Annotated, Any, Self
 
 import gymnasium as gym
 import pydantic
-from gymnasium.envs.registration import load_env_creator
 from pydantic import AfterValidator, Discriminator, Field, Tag
 
 from chromagym import ENVS
 from chromagym.checks import InputError, Settings, one_of, parse, unknown
-from chromagym.scenarios.calibrations import CalibrationLights
+from chromagym.scenarios.arenas import Arena, arena_of, env_class
+from chromagym.scenarios.color_lessons import CalibrationLights
 from chromagym.scenarios.dotted import assign
-from chromagym.scenarios.factories import check_name
+from chromagym.scenarios.factories import Recipe, check_fit, check_name, sources_in
 from chromagym.scenarios.scoring.metrics import Metric
+from chromagym.scenarios.user_code import Source
 
 FIRST_SEED = 10_000
 MAX_EPISODES = 1_000_000
 MAX_SWEPT_VALUES = 1_000
-EPISODE_KEYS = ("env", "env_args", "agent", "calibrate")
-
-
-def env_class(env_id: str) -> Any:
-    """The class behind an id. Its `Settings` checks keywords without building an env."""
-    return load_env_creator(ENVS[env_id])
+EPISODE_KEYS = ("env", "env_args", "agent", "agent_args", "calibrate")
 
 
 def _env_id(name: str) -> str:
@@ -83,10 +79,13 @@ class Scenario(Settings):
     env: Annotated[str, AfterValidator(_env_id)]
     env_args: dict[str, Any] = Field({}, description="The env's keywords.")
     agent: Annotated[str, AfterValidator(check_name)] = Field(
-        "static", description="A built-in name, module:factory, or module:function from image to labels."
+        default_factory=str,
+        description="A built-in name, module:factory, or module:function from image to labels. "
+        "By default static on the field, and hippo on the tabletop.",
     )
+    agent_args: dict[str, pydantic.JsonValue] = Field({}, description="Keywords for the agent's factory.")
     calibrate: CalibrationLights = Field(
-        (), description="Lights under which the agent first learns its colours."
+        (), description="Lights under which the agent first learns its colours, or its operators' errors."
     )
     seeds: _Seeds = Field(1, description=f"How many, counting from {FIRST_SEED}, or a list of them.")
     sweep: dict[str, _Axis] = Field({}, description="A grid: dotted keys, each with a list of values.")
@@ -103,8 +102,16 @@ class Scenario(Settings):
             ):
                 raise InputError(f"Unknown key {key!r}; did you mean 'env_args.{key}'?")
         # A section whose lines are all commented out is null in YAML.
-        sections = ("env_args", "calibrate", "sweep", "expect")
-        return {key: value for key, value in given.items() if value is not None or key not in sections}
+        sections = ("env_args", "agent_args", "calibrate", "sweep", "expect")
+        tidy = {key: value for key, value in given.items() if value is not None or key not in sections}
+        if (env := str(given.get("env")).removeprefix("chromagym:")) in ENVS:
+            tidy.setdefault("agent", arena_of(env_class(env).Settings).default_agent)
+        return tidy
+
+    @pydantic.model_serializer(mode="wrap")
+    def _without_empty_agent_args(self, dump: pydantic.SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """So that pages and baselines mention them only where there are some."""
+        return {key: value for key, value in dump(self).items() if value or key != "agent_args"}
 
     @pydantic.model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -113,6 +120,8 @@ class Scenario(Settings):
         if sum(map(len, self.sweep.values())) > MAX_SWEPT_VALUES:
             raise InputError(f"sweep: more than the limit of {MAX_SWEPT_VALUES:,} values")
         _ = self.env_settings
+        if not self.sweep:  # Or else its cells say which agent plays where.
+            check_fit(self.recipe, self.arena)
         # Each value is tried beside the other keys' first ones: a large grid has too many cells to try.
         first = next(self.grid())
         for key, values in self.sweep.items():
@@ -136,6 +145,23 @@ class Scenario(Settings):
     def env_settings(self) -> Any:
         """`env_args` as the env reads them, with its defaults."""
         return parse(env_class(self.env).Settings, self.env_args, "env_args")
+
+    @property
+    def arena(self) -> Arena:
+        return arena_of(env_class(self.env).Settings)
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(self.agent, self.agent_args)
+
+    @property
+    def env_sources(self) -> tuple[str, ...]:
+        return sources_in(self.env_args)
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        """The user's code and files that an episode draws on."""
+        return *self.recipe.sources, *self.env_sources
 
     @property
     def seed_list(self) -> Sequence[int]:

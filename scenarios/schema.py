@@ -2,22 +2,28 @@
 
 from typing import Any
 
-from pydantic.json_schema import models_json_schema
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from chromagym import ENVS
-from chromagym.agents.registry import AGENTS
-from chromagym.scenarios.scenario import Scenario, env_class
+from chromagym.scenarios.arenas import BUILT_IN, env_class
+from chromagym.scenarios.scenario import Scenario
+
+
+class _Generator(GenerateJsonSchema):
+    """The default operators hold functions, which a schema cannot show."""
+
+    ignored_warning_kinds = GenerateJsonSchema.ignored_warning_kinds | {"non-serializable-default"}
 
 
 def scenario_schema() -> dict[str, Any]:
     """The schema, in which `env` decides what `env_args` may hold."""
     settings = {env: env_class(env).Settings for env in ENVS}
     references, shared = models_json_schema(
-        [(model, "validation") for model in (Scenario, *settings.values())]
+        [(model, "validation") for model in (Scenario, *settings.values())], schema_generator=_Generator
     )
     schema = shared["$defs"].pop(Scenario.__name__)
     schema["properties"]["env"]["enum"] = [*settings, *(f"chromagym:{env}" for env in settings)]
-    schema["properties"]["agent"]["anyOf"] = [{"enum": list(AGENTS)}, {"pattern": ":"}]
+    schema["properties"]["agent"]["anyOf"] = [{"enum": list(BUILT_IN)}, {"pattern": ":"}]
     schema["allOf"] = [
         {
             "if": {"properties": {"env": {"enum": [env, f"chromagym:{env}"]}}},

@@ -10,24 +10,24 @@ import cv2
 import numpy as np
 
 from chromagym.agents.base import Agent
-from chromagym.scenarios.factories import find_factory, new_agent
-from chromagym.world.briefing import SoccerBriefing
+from chromagym.scenarios.arenas import Briefing
+from chromagym.scenarios.factories import Recipe, find_factory, new_agent
 
 
 @contextlib.contextmanager
-def seeded_agent(name: str, briefing: SoccerBriefing, seed: int) -> Iterator[Agent]:
+def seeded_agent(recipe: Recipe, briefing: Briefing, seed: int) -> Iterator[Agent]:
     """Seeds `random`, NumPy, OpenCV, torch and the briefing's spaces. The caller gets its generators back."""
-    find_factory(name)  # What the import draws must not count, since it happens once.
+    find_factory(recipe)  # What the import draws must not count, since it happens once.
     torch = sys.modules.get("torch")
     python_state, numpy_state = random.getstate(), np.random.get_state()
     with torch.random.fork_rng(devices=[]) if torch else contextlib.nullcontext():
         try:
             loaded = len(sys.modules)
             _seed(briefing, seed)
-            agent = new_agent(name, briefing)
-            if ":" in name and len(sys.modules) != loaded:  # The factory imported something, such as torch.
+            agent = new_agent(recipe, briefing)
+            if ":" in recipe.name and len(sys.modules) != loaded:  # The factory imported, say, torch.
                 _seed(briefing, seed)
-                agent = new_agent(name, briefing)
+                agent = new_agent(recipe, briefing)
             _seed(briefing, seed + 1)  # Only the first `new_agent` tries a function on an image.
             yield agent
         finally:
@@ -35,7 +35,7 @@ def seeded_agent(name: str, briefing: SoccerBriefing, seed: int) -> Iterator[Age
             np.random.set_state(numpy_state)
 
 
-def _seed(briefing: SoccerBriefing, seed: int) -> None:
+def _seed(briefing: Briefing, seed: int) -> None:
     # Scrambled, or an agent's draws would repeat those of the env, which has the same seed.
     seed = int(np.random.SeedSequence(seed).generate_state(1)[0]) >> 1
     random.seed(seed)

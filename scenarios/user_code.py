@@ -12,6 +12,10 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, TypeAlias
+
+Source: TypeAlias = str | Path
+"""Something of a user's that results depend on: a `module:attribute` name, or a file."""
 
 WEIGHTS = {
     ".ckpt",
@@ -58,8 +62,28 @@ class _Mentions:
     has_computed_import: bool = False
 
 
-def ingredients_of(module: str) -> Ingredients:
+def module_of(source: Source) -> str | None:
+    return source.partition(":")[0] if isinstance(source, str) and ":" in source else None
+
+
+def files_named(value: Any) -> list[Path]:
+    """The files that texts in `value` name, at any depth."""
+    if isinstance(value, Mapping | list | tuple):
+        items = value.values() if isinstance(value, Mapping) else value
+        return [path for item in items for path in files_named(item)]
+    path = Path(_expanded(str(value))) if isinstance(value, str | Path) else None
+    return [path] if path and path.suffix != ".log" and _is_file(path) else []
+
+
+def ingredients_of(*sources: Source) -> Ingredients:
     """Follows imports wherever they stand. Installed libraries count by their versions."""
+    found = Ingredients(data={source.resolve() for source in sources if isinstance(source, Path)})
+    for own in map(_follow, filter(None, map(module_of, sources))):
+        found = Ingredients(found.modules | own.modules, found.data | own.data, found.settings | own.settings)
+    return found
+
+
+def _follow(module: str) -> Ingredients:
     found, seen = Ingredients(), set()
     waiting: list[tuple[str, Sequence[Path]]] = [(module, ())]
     while waiting:

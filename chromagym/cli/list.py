@@ -11,14 +11,15 @@ import typer
 def list_names() -> None:
     """Show the envs, agents, scenarios and lighting presets."""
     from chromagym import ENVS
-    from chromagym.agents.registry import AGENTS
+    from chromagym.scenarios.arenas import ARENAS, env_class
     from chromagym.scenarios.reader import BUILTIN, load_scenario
-    from chromagym.scenarios.scenario import env_class
     from chromagym.sim.lighting import PRESETS
 
-    agents = {name: _first_line(factory) for name, factory in AGENTS.items()}
     _section("Envs", {name: _task(name, env_class(name)) for name in ENVS})
-    _section("Agents", {**agents, "module:factory": "Your own: factory(briefing) has reset and act."})
+    for arena in ARENAS:
+        agents = {name: _first_line(factory) for name, factory in arena.agents.items()}
+        agents["module:factory"] = "Your own: factory(briefing) has reset and act."
+        _section(f"{arena.name.capitalize()} agents", agents)
     _section("Scenarios", {name: load_scenario(name).description for name in BUILTIN})
     _section("Lighting presets", {name: preset.description for name, preset in PRESETS.items()})
 

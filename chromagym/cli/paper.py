@@ -10,6 +10,9 @@ def paper(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to fill, or to resume.")] = Path(
         "out/paper"
     ),
+    only: Annotated[
+        str | None, typer.Option(metavar="soccer|tabletop", help="One part. By default both.")
+    ] = None,
     seeds: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="At most this many seeds a cell, for a quick look.")
     ] = None,
@@ -24,7 +27,7 @@ def paper(
     from chromagym.scenarios.paper.reproduce import RESULTS, reproduce
 
     with progress_bar() as show:
-        found = reproduce(out, most_seeds=seeds, jobs=jobs, on_progress=show)
+        found = reproduce(out, only=only, most_seeds=seeds, jobs=jobs, on_progress=show)
     typer.echo(found.summary)
     for experiment, line in found.missed:
         typer.echo(f"  Missed: {experiment.title}. {line.title}: {line.ours}; the target is {line.target}")

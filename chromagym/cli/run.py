@@ -21,18 +21,21 @@ def run(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="By default out/ and the scenario's name.")
     ] = None,
+    linked: Annotated[
+        list[Path] | None,
+        typer.Option("--link", metavar="DIR", help="Link the page to the report in that folder. Repeatable."),
+    ] = None,
 ) -> None:
     """Play one episode, and write its video and report.html."""
     from chromagym.scenarios import dotted, output, reader
     from chromagym.scenarios.running import run as runner
-    from chromagym.scenarios.running import summary
 
     changes = dotted.parse_assignments(assignments or [])
     scenario = reader.load_scenario(source).cell(changes, "--set")
     seed = scenario.seed_list[0] if seed is None else seed
     folder = out or output.default_folder(scenario.name)
     command = runner.replay_command(source, assignments or [], seed)
-    recording = runner.run(scenario, seed, folder, command, functools.partial(typer.echo, err=True))
-    for line in summary.summarize(recording):
+    show = runner.run(scenario, seed, folder, command, functools.partial(typer.echo, err=True), linked or [])
+    for line in show.summary:
         typer.echo(line)
     typer.echo(f"Report: {typer.format_filename(folder / output.REPORT)}")

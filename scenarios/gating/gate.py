@@ -17,7 +17,7 @@ from chromagym.scenarios.sweeping.plan import describe
 from chromagym.scenarios.sweeping.results import Episode
 
 # Few, since each one costs the others power. A scenario adds to them with its `expect` lines.
-GATED = ("success", "time_s", "mean_iou")
+GATED = ("success", "time_s", "mean_iou", "cost")
 
 Kind = Literal["failure", "warning", "improvement"]
 

@@ -31,6 +31,7 @@ SUITE = (
     "drift-ranging",
     "drift-kick-off",
     "known-dusk",
+    "question-dusk",
 )
 SUITE_BASELINE = BUILTIN["constant"].with_name("baseline.json")
 

@@ -16,7 +16,7 @@ FIRST_SEED = 2**40
 REPEATS = 4
 LUX, KELVIN = (300, 2400), (2300, 5000)
 _OBJECTS = (2, 3, 4, 4, 5, 6, 8)
-_KEPT_KEYWORDS = ("camera", "difficulty", "operators", "renderer")
+KEPT_KEYWORDS = ("camera", "difficulty", "operators", "renderer")
 
 
 class _Row(NamedTuple):
@@ -69,7 +69,7 @@ def training_scenes(
 ) -> Iterator[TabletopQuery]:
     """An env just reset to each scene. The question leaves the objects to chance."""
     rng = np.random.default_rng(FIRST_SEED)
-    kept = {key: value for key, value in env_args.items() if key in _KEPT_KEYWORDS}
+    kept = {key: value for key, value in env_args.items() if key in KEPT_KEYWORDS}
     with TabletopQuery(**kept, query="how many objects are there?", time_limit_s=1e6) as env:
         for scene in range(count):
             lux, mireds = np.exp(rng.uniform(*np.log(LUX))), rng.uniform(1e6 / KELVIN[1], 1e6 / KELVIN[0])

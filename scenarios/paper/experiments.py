@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from chromagym.scenarios.arenas import SOCCER, TABLETOP, Arena
 from chromagym.scenarios.dotted import as_assignments
-from chromagym.scenarios.paper import soccer
+from chromagym.scenarios.paper import soccer, tabletop, timings
+from chromagym.scenarios.paper.charts import Chart
 from chromagym.scenarios.paper.lines import Line
 from chromagym.scenarios.paper.trials import Trials
 from chromagym.scenarios.reader import load_scenario
-from chromagym.scenarios.scenario import FIRST_SEED
+from chromagym.scenarios.scenario import FIRST_SEED, Scenario
 from chromagym.scenarios.sweeping.sweep import Request
 
 
@@ -36,9 +38,11 @@ class Experiment:
     title: str
     method: str
     scenarios: tuple[str, ...]
-    lines: Callable[[Trials], Iterable[Line]]
+    lines: Callable[[Trials], Iterable[Line | Chart]]
     illuminations: tuple[Illumination, ...] = ILLUMINATIONS
-    """With none, the scenarios are played as written."""
+    questions: tuple[str, ...] = ()
+    """Each illumination or question gets seeds of its own. With neither, the scenarios are as written."""
+    arena: Arena = SOCCER
 
 
 EXPERIMENTS = (
@@ -107,26 +111,50 @@ EXPERIMENTS = (
         ("paper-long-walk",),
         soccer.long_walk,
     ),
+    Experiment(
+        "Reliability on the tabletop",
+        "Fifteen questions of every form, each on scenes of its own with four objects, at the difficulty "
+        "called paper. Every agent gets the same scenes. Cost is that of eq. 11, summed over a question.",
+        ("paper-questions", "paper-questions-voting", "paper-questions-hippo"),
+        tabletop.reliability,
+        illuminations=(),
+        questions=tabletop.QUESTIONS,
+        arena=TABLETOP,
+    ),
+    Experiment(
+        "Figure 7: time against the number of regions",
+        f"For “{timings.QUESTION}”, with three operators, in this machine's CPU time, compilation aside.",
+        (),
+        timings.figure_7,
+        arena=TABLETOP,
+    ),
 )
 
 
 def requests(experiments: Iterable[Experiment], folder: Path, most_seeds: int | None) -> Iterator[Request]:
-    """A sweep for each scenario under each of its illuminations, with a folder of its own."""
-    wanted = {name: each.illuminations for each in experiments for name in each.scenarios}
-    for name, illuminations in wanted.items():
+    """A sweep for each scenario under each of its illuminations or questions, with a folder of its own."""
+    wanted = {name: each for each in experiments for name in each.scenarios}
+    for name, experiment in wanted.items():
         scenario = load_scenario(name)
         count = len(scenario.seed_list)
-        written: dict[str, Any] = {
-            "env_args.lighting": scenario.env_args.get("lighting"),
-            "calibrate": [light.model_dump(exclude_none=True) for light in scenario.calibrate],
-        }
-        for index in range(len(illuminations) or 1):
+        for index, values in enumerate(_variants(experiment, scenario)):
             first = FIRST_SEED + index * count
-            values: dict[str, Any] = {"seeds": list(range(first, first + count))[:most_seeds]}
-            if index:
-                swaps = dict(zip(illuminations[0], illuminations[index], strict=True))
-                values |= {key: [_swapped(each, swaps) for each in lights] for key, lights in written.items()}
+            values = {"seeds": list(range(first, first + count))[:most_seeds], **values}
             yield Request(scenario, folder / f"{name}-{index + 1}", name, as_assignments(values))
+
+
+def _variants(experiment: Experiment, scenario: Scenario) -> Iterator[dict[str, Any]]:
+    """What each sweep changes in the scenario, whose file holds the first."""
+    yield {}
+    for question in experiment.questions[1:]:
+        yield {"env_args.query": question}
+    written: dict[str, Any] = {
+        "env_args.lighting": scenario.env_args.get("lighting"),
+        "calibrate": [light.model_dump(exclude_none=True) for light in scenario.calibrate],
+    }
+    for illumination in experiment.illuminations[1:]:
+        swaps = dict(zip(experiment.illuminations[0], illumination, strict=True))
+        yield {key: [_swapped(each, swaps) for each in lights] for key, lights in written.items()}
 
 
 def _swapped(light: dict[str, Any], swaps: dict[tuple[int, int], tuple[int, int]]) -> dict[str, Any]:

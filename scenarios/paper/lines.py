@@ -36,6 +36,7 @@ class Unit(NamedTuple):
 
 SECONDS, CM, MM = Unit(1, 1, " s"), Unit(100, 1, " cm"), Unit(1000, 0, " mm")
 PERCENT, POINTS, PLAIN = Unit(100, 1, "%"), Unit(100, 1, " points"), Unit(1, 2, "")
+MS, COST = Unit(1000, 1, " ms"), Unit(1, 1, "")
 DEGREES = Unit(180 / math.pi, 2, "°")
 
 

@@ -12,7 +12,7 @@ from chromagym.agents.paper import PaperAgent
 from chromagym.agents.senses import View
 from chromagym.arrays import Floats
 from chromagym.scenarios.calibrations import calibrated
-from chromagym.scenarios.episode import briefing_of, play
+from chromagym.scenarios.episode import play, soccer_briefing
 from chromagym.scenarios.paper.trials import Trial, Trials
 from chromagym.scenarios.reporting.arms import arms_of
 from chromagym.scenarios.reporting.episodes import Exhibit, exhibits
@@ -82,12 +82,12 @@ def plans(trials: Trials) -> Iterator[PlanPicture]:
     for index, (_, group) in enumerate(itertools.islice(layouts, _PLANS)):
         trial = list(group)[: index + 1][-1]
         cell, seed = _cell(trial), trial.episode.seed
-        with cell.make_env(truth=True) as env, seeded_agent(cell.agent, briefing_of(env), seed) as agent:
+        with cell.make_env(truth=True) as env, seeded_agent(cell.recipe, soccer_briefing(env), seed) as agent:
             path = [Pose(*step.info["truth"]["pose"].tolist()) for step in play(env, agent, seed)]
             made = cast(Any, agent).plans[:1]
             stops = [stop for start, plan in made for stop in (("", start), *plan)]
             layout = str(cell.env_settings.layout)
-            yield PlanPicture(layout, briefing_of(env), stops, path[::_PATH_EVERY], trial.value("time_s"))
+            yield PlanPicture(layout, soccer_briefing(env), stops, path[::_PATH_EVERY], trial.value("time_s"))
 
 
 def clusters(trials: Trials) -> Iterator[tuple[str, list[Cluster]]]:
@@ -120,7 +120,7 @@ def walks(trials: Trials) -> Iterator[WalkPicture]:
     for trial in _played(trials, "paper-poses")[:1]:
         cell = _cell(trial)
         with cell.make_env(truth=True) as env:
-            agent, picture = _Watched(briefing_of(env)), WalkPicture(briefing_of(env), [], [], [])
+            agent, picture = _Watched(soccer_briefing(env)), WalkPicture(soccer_briefing(env), [], [], [])
             agent.set_knowledge(calibrated(cell) or {})
             before, due = np.empty(0), _CLOUD_EVERY // 3
             for index, step in enumerate(itertools.islice(play(env, agent, trial.episode.seed), _WALK_STEPS)):

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from chromagym.checks import one_of
 from chromagym.scenarios import output, pages
+from chromagym.scenarios.arenas import ARENAS
 from chromagym.scenarios.panels import LABEL_RGB
 from chromagym.scenarios.paper import pictures
+from chromagym.scenarios.paper.charts import Chart
 from chromagym.scenarios.paper.experiments import EXPERIMENTS, ILLUMINATIONS, Experiment, requests
 from chromagym.scenarios.paper.lines import Line
 from chromagym.scenarios.paper.trials import Trials
@@ -25,6 +28,8 @@ _VERDICTS = {True: "met", False: "**missed**", None: ""}
 class Reproduction:
     trials: Trials
     tables: list[tuple[Experiment, list[Line]]]
+    charts: dict[str, list[Chart]]
+    """By the experiment's title."""
 
     @property
     def targets(self) -> list[tuple[Experiment, Line]]:
@@ -61,17 +66,26 @@ def reproduce(
     folder: Path,
     *,
     experiments: Sequence[Experiment] = EXPERIMENTS,
+    only: str | None = None,
     most_seeds: int | None = None,
     jobs: int | None = None,
     on_progress: Watcher = lambda _: None,
 ) -> Reproduction:
     """Play the episodes that `folder` lacks, and write its report.html and results.md."""
+    if only is not None:
+        one_of("part", only, [arena.name for arena in ARENAS])
+        experiments = [each for each in experiments if each.arena.name == only]
     with output.writing(folder):
         output.check_ours(folder, GENERATOR, [output.REPORT, RESULTS])
     wanted = list(requests(experiments, folder / "sweeps", most_seeds))
     with open_pool(jobs, None) as pool:
         trials = Trials.of(sweep_many(wanted, pool, on_progress=on_progress))
-    found = Reproduction(trials, [(each, list(each.lines(trials))) for each in experiments])
+    made = [(each, list(each.lines(trials))) for each in experiments]
+    found = Reproduction(
+        trials,
+        [(each, [item for item in items if isinstance(item, Line)]) for each, items in made],
+        {each.title: [item for item in items if isinstance(item, Chart)] for each, items in made},
+    )
     page = _page(found, most_seeds)
     with output.staged(folder, GENERATOR, [RESULTS]) as scratch, output.writing(folder):
         (scratch / output.REPORT).write_bytes(page)
@@ -85,6 +99,7 @@ def _page(found: Reproduction, most_seeds: int | None) -> bytes:
         GENERATOR,
         found=found,
         most_seeds=most_seeds,
+        arenas={experiment.arena.name for experiment, _ in found.tables},
         plans=list(pictures.plans(found.trials)),
         clusters=list(pictures.clusters(found.trials)),
         walks=list(pictures.walks(found.trials)),

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from chromagym.scenarios.scenario import env_class
+from chromagym.scenarios.arenas import env_class
 from chromagym.scenarios.scoring.statistics import Estimate, estimate, is_binary_metric, paired
 from chromagym.scenarios.sweeping.results import Episode, Results
 
 PLAY_S = "play_s"
 """Beside the metrics: the time since the kick-off, where a failure counts as the whole time limit."""
+_UNPAIRED = ("agent", "env_args.alpha")
 
 
 class Trial(NamedTuple):
@@ -19,8 +20,8 @@ class Trial(NamedTuple):
 
     @property
     def twin_key(self) -> str:
-        """The same for trials that differ only in their agent, or in how their light goes on."""
-        swept = {key: value for key, value in self.episode.cell.items() if key != "agent"}
+        """The same for trials that differ only in their agent or α, or in how their light goes on."""
+        swept = {key: value for key, value in self.episode.cell.items() if not key.startswith(_UNPAIRED)}
         return repr((self.results.scenario.calibrate, swept, self.episode.seed))
 
     def value(self, metric: str) -> float:
@@ -59,6 +60,13 @@ class Trials:
 
     def pick(self, source: str, agent: str = "paper") -> "Trials":
         return self.where(lambda trial: (trial.results.source, trial.episode.agent) == (source, agent))
+
+    def split(self, key: str) -> dict[Any, "Trials"]:
+        """By the value of a swept key."""
+        groups: dict[Any, list[Trial]] = {}
+        for trial in self:
+            groups.setdefault(trial.episode.cell[key], []).append(trial)
+        return {value: Trials(own) for value, own in groups.items()}
 
     def mean(self, metric: str) -> Estimate:
         return estimate((trial.value(metric) for trial in self), is_binary_metric(metric))

@@ -18,7 +18,7 @@ from chromagym.agents.senses import Palette, Senses
 from chromagym.agents.viewpoints import Lesson, Visit, colors_on_show
 from chromagym.arrays import Floats
 from chromagym.checks import InputError
-from chromagym.scenarios.episode import briefing_of
+from chromagym.scenarios.episode import soccer_briefing
 from chromagym.vision import ColorMap
 from chromagym.world.briefing import SoccerBriefing
 from chromagym.world.materials import COLORS
@@ -77,7 +77,7 @@ def trials_under_a_light(walks: int, seed: int, number: int) -> list[Trial]:
 
 
 def _learn_everything(env: gym.Env[Any, Any], rng: np.random.Generator) -> Learning:
-    briefing = briefing_of(env)
+    briefing = soccer_briefing(env)
     for _ in range(_MOST_TRIES):
         learning = Learning(briefing, colors_on_show(briefing), Planner.untrained(), [], [], rng)
         senses, is_late = Senses(briefing, rng), False
@@ -94,7 +94,7 @@ def _learn_everything(env: gym.Env[Any, Any], rng: np.random.Generator) -> Learn
 
 def _walk(env: gym.Env[Any, Any], teacher: Learning, rng: np.random.Generator) -> list[Trial]:
     """From a random pose to a random cell from which the head can point at a random colour."""
-    briefing = briefing_of(env)
+    briefing = soccer_briefing(env)
     color = str(rng.choice(colors_on_show(briefing)))
     prospects = check_geometry(briefing, color, briefing.ball, farthest=rng.choice(_REACHES))
     assert prospects is not None

@@ -1,6 +1,5 @@
 """Single episodes for a report: the worst of each arm, its best for contrast, and the causes of errors."""
 
-import base64
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,8 +38,8 @@ class Exhibit:
     duration_s: float
     curves: list[Curve]
     events: Sequence[tuple[float, str, str]]
-    frames: list[tuple[float, str]]
-    """Times, each with a JPEG as a data URL."""
+    frames: list[tuple[float, bytes]]
+    """Times, each with a JPEG."""
 
 
 @dataclass(frozen=True)
@@ -75,10 +74,7 @@ def _exhibit(arm: Arm, episode: Episode, is_best: bool) -> Exhibit:
         for key, name, form in _CURVES
         if any(map(math.isfinite, timeline.get(key, ())))
     ]
-    pictures = [
-        (time_s, f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}") for time_s, jpeg in frames
-    ]
-    return Exhibit(arm, episode, is_best, arm.results.replay(episode), duration_s, curves, events, pictures)
+    return Exhibit(arm, episode, is_best, arm.results.replay(episode), duration_s, curves, events, frames)
 
 
 def _curve(key: str, name: str, form: str, across: Sequence[float], values: Sequence[float]) -> Curve:

@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from chromagym.scenarios.reporting.arms import Arm, Condition, merit, value_text
+from chromagym.scenarios.scenario import EPISODE_KEYS
 from chromagym.scenarios.scoring.metrics import METRICS
 from chromagym.scenarios.scoring.statistics import Estimate, paired
 from chromagym.scenarios.sweeping.results import Results
@@ -100,7 +101,7 @@ def differing_settings(first: Results, second: Results) -> list[tuple[str, str, 
 
 def _settings(results: Results) -> dict[str, str]:
     scenario = results.scenario
-    document = scenario.model_dump(mode="json", include={"env", "env_args", "agent", "calibrate"})
+    document = scenario.model_dump(mode="json", include=set(EPISODE_KEYS))
     fixed = {key: value_text(key, value) for key, value in _leaves(document, "") if value is not None}
     swept = {
         key: "swept: " + ", ".join(sorted((value_text(key, value) for value in values), key=_by_length))

@@ -7,7 +7,7 @@ from chromagym.scenarios.reporting.maps import axis_keys, axis_values
 from chromagym.scenarios.reporting.pairs import Difference
 from chromagym.scenarios.scoring.metrics import METRICS
 
-HEADLINE_METRICS = ("success", "mean_iou")
+HEADLINE_METRICS = ("success", "mean_iou", "cost")
 BREAKS_BELOW = 0.5
 HOLDS_FROM = 0.9
 _MAX_NAMED_VALUES = 4
@@ -26,7 +26,7 @@ def of_arm(arm: Arm) -> str:
         sentences = [f"succeeded in {wins:,} of {count(tries, 'episode')}.", *_where_it_breaks(arm)]
     if errors:
         sentences.append(f"An error, which counts as a failure, ended {count(errors, 'episode')}.")
-    return " ".join([*sentences, *_spread(arm, "mean_iou")])
+    return " ".join([*sentences, *(each for metric in HEADLINE_METRICS[1:] for each in _spread(arm, metric))])
 
 
 def _where_it_breaks(arm: Arm) -> list[str]:

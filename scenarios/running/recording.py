@@ -14,8 +14,9 @@ import numpy as np
 from chromagym.agents.base import Event
 from chromagym.arrays import Bytes, Ints
 from chromagym.scenarios import panels
-from chromagym.scenarios.calibrations import is_learner, learn_colors, world_of
-from chromagym.scenarios.episode import Step, briefing_of
+from chromagym.scenarios.calibrations import due_calibration
+from chromagym.scenarios.color_lessons import learn_colors, world_of
+from chromagym.scenarios.episode import Step, soccer_briefing
 from chromagym.scenarios.running.video import FRAME_RATE_HZ
 from chromagym.scenarios.scenario import Scenario
 from chromagym.scenarios.scoring.metrics import confusion
@@ -137,9 +138,9 @@ def record(scenario: Scenario, seed: int) -> Recording:
         calibrations[-1].add(env, step)
 
     knowledge = None
-    if is_learner(scenario):
+    if due_calibration(scenario):
         world = world_of(scenario.env_settings)
-        knowledge = learn_colors(scenario.agent, world, scenario.calibrate, watch, truth=True)
+        knowledge = learn_colors(scenario.recipe, world, scenario.calibrate, watch, truth=True)
     episode = Chapter(is_calibration=False)
     outcome = score_episode(scenario, seed, knowledge, watch=episode.add)
     return Recording(scenario, seed, tuple(calibrations), episode, outcome.metrics)
@@ -163,7 +164,7 @@ def measure(step: Step) -> Sample:
 
 
 def _photograph(env: gym.Env[Any, Any], step: Step) -> Bytes:
-    image = as_rgb(step.observation["image"], briefing_of(env).color_space)
+    image = as_rgb(step.observation["image"], soccer_briefing(env).color_space)
     overview = env.get_wrapper_attr("overview")(*panels.PANEL_SIZE)
     frame = cv2.cvtColor(panels.side_by_side(overview, image, step.percept), cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", frame)[1]

@@ -1,15 +1,22 @@
 """One episode of a scenario, written out as a video and a page that plays it."""
 
 import math
+import os
 import shlex
-from collections.abc import Callable, Iterable
+import urllib.parse
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from chromagym.arrays import Bytes
 from chromagym.scenarios import output, pages, panels
+from chromagym.scenarios.arenas import SOCCER, TABLETOP
 from chromagym.scenarios.running.events import ADAPTATIONS
 from chromagym.scenarios.running.recording import Recording, record
+from chromagym.scenarios.running.slides import SLIDE_RATE_HZ, SLIDE_SIZE, slides
 from chromagym.scenarios.running.summary import summarize
 from chromagym.scenarios.running.timeline import timeline_of
+from chromagym.scenarios.running.transcript import Transcript, transcribe
 from chromagym.scenarios.running.video import FRAME_RATE_HZ, write_video
 from chromagym.scenarios.scenario import Scenario
 from chromagym.scenarios.scoring.metrics import METRICS
@@ -18,19 +25,80 @@ VIDEO = "episode.webm"
 _GENERATOR = "chromagym run"
 
 
+class Film(NamedTuple):
+    frames: Iterable[Bytes]
+    length: int
+    size: tuple[int, int]
+    rate_hz: int
+
+
+class Show(NamedTuple):
+    """A played episode, ready to be written out."""
+
+    recording: Recording | Transcript
+    summary: list[str]
+    film: Film
+    template: str
+    values: dict[str, Any]
+    """What only that template needs."""
+
+
+def _match(scenario: Scenario, seed: int) -> Show:
+    recording = record(scenario, seed)
+    film = Film(recording.pictures(), recording.frame_count, panels.FRAME_SIZE, FRAME_RATE_HZ)
+    values = {
+        "timeline": timeline_of(recording),
+        "panel": panels.PANEL_SIZE,
+        "adaptations": ADAPTATIONS,
+        "label_rgb": panels.LABEL_RGB,
+    }
+    return Show(recording, summarize(recording), film, "run.html", values)
+
+
+def _question(scenario: Scenario, seed: int) -> Show:
+    transcript = transcribe(scenario, seed)
+    film = Film(slides(transcript), len(transcript.moments), SLIDE_SIZE, SLIDE_RATE_HZ)
+    return Show(transcript, transcript.summary(), film, "question.html", {})
+
+
+_SHOWS = {SOCCER: _match, TABLETOP: _question}
+
+
 def run(
-    scenario: Scenario, seed: int, folder: Path, command: str, say: Callable[[str], None] = lambda _: None
-) -> Recording:
-    """Write the report and its video into `folder`. The page shows `command`; `say` is told of progress."""
+    scenario: Scenario,
+    seed: int,
+    folder: Path,
+    command: str,
+    say: Callable[[str], None] = lambda _: None,
+    linked: Sequence[Path] = (),
+) -> Show:
+    """Write the report and its video into `folder`; `say` is told of progress.
+
+    The page shows `command`, and links to the reports in the `linked` folders.
+    """
     with output.staged(folder, _GENERATOR, [VIDEO]) as scratch:
         say("Simulating. The first run after an install or update also compiles, for about half a minute.")
-        recording = record(scenario, seed)
-        say(f"Encoding {recording.frame_count / FRAME_RATE_HZ:.0f} s of video.")
-        page = _page(recording, command)
+        show = _SHOWS[scenario.arena](scenario, seed)
+        film = show.film
+        say(f"Encoding {film.length / film.rate_hz:.0f} s of video.")
+        page = pages.render(
+            show.template,
+            _GENERATOR,
+            **show.values,
+            scenario=scenario,
+            seed=seed,
+            recording=show.recording,
+            summary=show.summary,
+            figures=_figures(show.recording.metrics),
+            video={"file": VIDEO, "size": film.size, "rate_hz": film.rate_hz},
+            links=[_link(folder, other) for other in linked],
+            settings=_as_yaml(scenario, seed),
+            command=command,
+        )
         with output.writing(folder):
-            write_video(scratch / VIDEO, recording.pictures(), panels.FRAME_SIZE)
+            write_video(scratch / VIDEO, film.frames, film.size, film.rate_hz)
             (scratch / output.REPORT).write_bytes(page)
-    return recording
+    return show
 
 
 def replay_command(source: str, assignments: Iterable[str], seed: int) -> str:
@@ -40,25 +108,10 @@ def replay_command(source: str, assignments: Iterable[str], seed: int) -> str:
     return shlex.join(["chromagym", "run", source, *settings, "--seed", str(seed)])
 
 
-def _page(recording: Recording, command: str) -> bytes:
-    return pages.render(
-        "run.html",
-        _GENERATOR,
-        recording=recording,
-        summary=summarize(recording),
-        figures=_figures(recording.metrics),
-        timeline=timeline_of(recording),
-        video={
-            "file": VIDEO,
-            "size": panels.FRAME_SIZE,
-            "panel": panels.PANEL_SIZE,
-            "rate_hz": FRAME_RATE_HZ,
-        },
-        adaptations=ADAPTATIONS,
-        label_rgb=panels.LABEL_RGB,
-        settings=_as_yaml(recording.scenario, recording.seed),
-        command=command,
-    )
+def _link(folder: Path, other: Path) -> tuple[str, str]:
+    """Title and address. The address is relative, so that the folders can move together."""
+    path = os.path.relpath(other.resolve() / output.REPORT, folder.resolve())
+    return other.resolve().name, urllib.parse.quote(os.fsencode(path))
 
 
 def _as_yaml(scenario: Scenario, seed: int) -> str:

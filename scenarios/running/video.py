@@ -15,12 +15,14 @@ FRAME_RATE_HZ = 15
 _CRF = 34
 
 
-def write_video(path: Path, frames: Iterable[Bytes], size: tuple[int, int]) -> None:
+def write_video(
+    path: Path, frames: Iterable[Bytes], size: tuple[int, int], rate_hz: int = FRAME_RATE_HZ
+) -> None:
     """Write RGB frames of `size`, which is an even width and height."""
     codec, options = cv2.VideoWriter.fourcc(*"VP90"), [cv2.VIDEOWRITER_PROP_CRF, _CRF]
     name = cast(str, os.fsencode(path))  # As text, a name that is not UTF-8 crashes OpenCV.
     with _without_stderr():  # OpenCV always complains that WebM has no four-letter codes.
-        writer = cv2.VideoWriter(name, cv2.CAP_FFMPEG, codec, FRAME_RATE_HZ, size, options)
+        writer = cv2.VideoWriter(name, cv2.CAP_FFMPEG, codec, rate_hz, size, options)
     if not writer.isOpened():
         raise OSError(f"OpenCV could not start a VP9 video at {path}")
     try:

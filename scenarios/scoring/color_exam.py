@@ -12,8 +12,8 @@ from chromagym.agents.viewpoints import colors_on_show, sights, viewpoints
 from chromagym.arrays import Bytes, Ints
 from chromagym.checks import InputError
 from chromagym.envs.color_learning import AiboColorLearning
-from chromagym.scenarios.calibrations import world_of
-from chromagym.scenarios.episode import Step, briefing_of, percept_of
+from chromagym.scenarios.color_lessons import world_of
+from chromagym.scenarios.episode import Step, percept_of, soccer_briefing
 from chromagym.scenarios.scoring.metrics import confusion, pixel_accuracy
 from chromagym.sim.lamps import Lamps
 from chromagym.world.camera import FRAME_RATE_HZ
@@ -61,7 +61,7 @@ def has_right_colors(env: gym.Env[Any, Any], agent: Learner, last: Step) -> bool
             agent.act({**last.observation, **shown})
         if percept := percept_of(agent, view):
             counts += confusion(truth, percept.labels)
-    briefing = briefing_of(env)
+    briefing = soccer_briefing(env)
     ball = ["orange"] if briefing.task == "find-ball" else []
     return passes(counts, ["green", "white", *colors_on_show(briefing), *ball])
 

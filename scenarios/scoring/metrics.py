@@ -8,10 +8,12 @@ from typing import Annotated, TypeAlias
 import numpy as np
 import pydantic
 
-from chromagym.arrays import Bytes, Ints
+from chromagym.arrays import Bytes, Floats, Ints
 from chromagym.checks import one_of
 from chromagym.jit import pixel_kernel
 from chromagym.world.materials import COLORS
+
+TIMELINE_POINTS = 60
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,9 @@ METRICS: Mapping[str, MetricInfo] = {
     "faced_range_error_m": MetricInfo("Faced object: range error", "m", False),
     "faced_relative_range_error": MetricInfo("Faced object: relative range error", "", False),
     "faced_bearing_error_rad": MetricInfo("Faced object: bearing error", "rad", False),
+    "cost": MetricInfo("Cost", "", False),
+    "looks": MetricInfo("Looks", "", False),
+    "confidence": MetricInfo("Confidence", "", True),
 }
 """In column order. A value that is undefined for an episode is NaN."""
 
@@ -53,6 +58,25 @@ Metric: TypeAlias = Annotated[
     pydantic.BeforeValidator(lambda name: one_of("metric", name, METRICS)),
     pydantic.WithJsonSchema({"enum": list(METRICS), "type": "string"}),
 ]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    metrics: dict[str, float]
+    """Each of `METRICS`; NaN where undefined."""
+    timeline: dict[str, list[float]]
+    """`time_s`, `lux`, `kelvin` and on the field `mean_iou`, at up to 60 times."""
+    events: list[tuple[float, str, str]]
+    frames: list[tuple[float, bytes]]
+    """A few times from first to last, each with a JPEG of what the agent made of the image."""
+
+
+def light_timeline(lights: Floats) -> tuple[dict[str, list[float]], Ints]:
+    """From each step's time, lux and kelvin: those of evenly spaced steps, and which steps they are."""
+    steps = np.linspace(0, len(lights) - 1, min(len(lights), TIMELINE_POINTS)).round().astype(int)
+    times_s, lux, kelvin = lights[steps].T
+    timeline = {"time_s": times_s.round(3), "lux": lux.round(1), "kelvin": kelvin.round()}
+    return {name: values.tolist() for name, values in timeline.items()}, steps
 
 
 def confusion(truth: Bytes, labels: Bytes) -> Ints:

@@ -1,4 +1,4 @@
-"""From an episode's steps to its metrics."""
+"""From a soccer episode's steps to its metrics."""
 
 import math
 from collections.abc import Sequence
@@ -11,19 +11,26 @@ from chromagym.agents.base import Agent, Event, Learner, Percept
 from chromagym.arrays import Ints
 from chromagym.checks import InputError, unknown
 from chromagym.envs.settings import EpisodeOptions
-from chromagym.scenarios.calibrations import CalibrationLight
-from chromagym.scenarios.episode import Step, briefing_of
+from chromagym.scenarios.color_lessons import CalibrationLight
+from chromagym.scenarios.episode import Step, soccer_briefing
 from chromagym.scenarios.scoring import light_changes
+from chromagym.scenarios.scoring.album import Album
 from chromagym.scenarios.scoring.color_exam import has_right_colors
 from chromagym.scenarios.scoring.faced_object import FacedObject, sighting_error
 from chromagym.scenarios.scoring.fixed_walk import FixedWalk
-from chromagym.scenarios.scoring.metrics import METRICS, confusion, mean_iou, pixel_accuracy
+from chromagym.scenarios.scoring.metrics import (
+    METRICS,
+    Outcome,
+    confusion,
+    light_timeline,
+    mean_iou,
+    pixel_accuracy,
+)
 from chromagym.scenarios.scoring.recovery import inner_counts, recovery_s
 from chromagym.sim.lighting import choose_lighting
 from chromagym.world.materials import COLORS
 from chromagym.world.scene import Pose, wrap
 
-TIMELINE_POINTS = 60
 _NO_COUNTS = np.zeros((len(COLORS), len(COLORS)), np.intp)
 
 
@@ -32,8 +39,8 @@ class Scorecard:
 
     def __init__(self, env: gym.Env[Any, Any], calibrate: Sequence[CalibrationLight] = ()) -> None:
         self._env, self._calibrate = env, calibrate
-        self._places = {target.body.name: target.pose[:2] for target in briefing_of(env).targets}
-        self._faced, self._wait_s = FacedObject(briefing_of(env)), env.get_wrapper_attr("settings").wait_s
+        self._places = {target.body.name: target.pose[:2] for target in soccer_briefing(env).targets}
+        self._faced, self._wait_s = FacedObject(soccer_briefing(env)), env.get_wrapper_attr("settings").wait_s
         self._lights: list[tuple[float, float, float]] = []
         self._counts: list[Ints] = []
         self._inner_counts: list[Ints] = []
@@ -42,11 +49,13 @@ class Scorecard:
         self._reports: list[tuple[float, str]] = []
         self._shown: tuple[Event, ...] = ()
         self._return, self._is_success, self._has_percept = 0.0, False, False
+        self._album = Album()
         self.events: list[tuple[float, str, str]] = []
 
     def add(self, step: Step) -> None:
         truth, percept = step.info["truth"], step.percept
         self._last = step
+        self._album.add(step)
         self._lights.append((step.time_s, truth["lux"], truth["kelvin"]))
         self._return += step.reward
         self._is_success |= bool(step.info.get("is_success"))
@@ -84,8 +93,8 @@ class Scorecard:
                 self._reports.append((time_s, event.kind))
         self._shown = events
 
-    def results(self, agent: Agent) -> tuple[dict[str, float], dict[str, list[float]]]:
-        """The metrics and the timeline. Call it before the env is reset, once done with the agent."""
+    def outcome(self, agent: Agent) -> Outcome:
+        """Call it before the env is reset, once done with the agent."""
         lights, counts = np.array(self._lights), np.array(self._counts)
         end_s, pooled = float(lights[-1, 0]), counts.sum(axis=0)
         metrics = dict.fromkeys(METRICS, math.nan)
@@ -109,10 +118,11 @@ class Scorecard:
                 metrics |= self._reporting(changes, end_s)
             has_new_light = any(kind == "light-new" for _, kind in self._reports)
             if isinstance(agent, Learner) and (
-                has_new_light or briefing_of(self._env).task == "color-learning"
+                has_new_light or soccer_briefing(self._env).task == "color-learning"
             ):
                 metrics["colors_right"] = float(has_right_colors(self._env, agent, self._last))
-        return metrics, _timeline(lights, counts)
+        frames = self._album.frames(soccer_briefing(self._env))
+        return Outcome(metrics, _timeline(lights, counts), self.events, frames)
 
     def _reporting(self, changes: Sequence[light_changes.Change], end_s: float) -> dict[str, float]:
         delay_s, share = light_changes.detection(changes, [time_s for time_s, _ in self._reports], end_s)
@@ -130,13 +140,7 @@ def _means(rows: Sequence[Sequence[float]], *names: str) -> dict[str, float]:
 
 
 def _timeline(lights: Any, counts: Ints) -> dict[str, list[float]]:
-    """Evenly spaced steps from first to last. Each IoU pools the steps since the point before."""
-    steps = np.linspace(0, len(lights) - 1, min(len(lights), TIMELINE_POINTS)).round().astype(int)
+    """Each IoU pools the steps since the point before."""
+    timeline, steps = light_timeline(lights)
     pools = np.add.reduceat(counts, np.append(0, steps[:-1] + 1))
-    times_s, lux, kelvin = lights[steps].T
-    return {
-        "time_s": times_s.round(3).tolist(),
-        "lux": lux.round(1).tolist(),
-        "kelvin": kelvin.round().tolist(),
-        "mean_iou": [round(mean_iou(pool), 3) for pool in pools],
-    }
+    return {**timeline, "mean_iou": [round(mean_iou(pool), 3) for pool in pools]}

@@ -57,14 +57,14 @@ class ClusterPool:
         if self._client.status != "running":
             answer.set_result(self._lost())
             return answer
-        agent = job.cell.agent if ":" in job.cell.agent else ""
-        if agent not in self._parcels:
+        sources = job.cell.sources
+        if (name := repr(sources)) not in self._parcels:
             # A task rather than scattered data, so that the scheduler can make it again if a worker dies.
             with warnings.catch_warnings(action="ignore", category=UserWarning):
-                self._parcels[agent] = self._client.submit(
-                    bytes, pickle.dumps(shipping.pack(agent)), pure=False
+                self._parcels[name] = self._client.submit(
+                    bytes, pickle.dumps(shipping.pack(sources)), pure=False
                 )
-        arguments = (self._session + agent, code_fingerprint(""), self._parcels[agent], pickle.dumps(job))
+        arguments = (self._session + name, code_fingerprint(), self._parcels[name], pickle.dumps(job))
         task = self._executor.submit(_perform, *arguments)
         task.add_done_callback(lambda done: answer.set_result(self._answer_of(done)))
         return answer
@@ -91,7 +91,7 @@ class ClusterPool:
 
 
 class _Outpost:
-    """One sweep's agent on one Dask worker: a folder with its files, and a local pool that runs there."""
+    """One sweep's user code on one Dask worker: a folder with its files, and a local pool that runs there."""
 
     def __init__(self, parcel: shipping.Parcel, worker: Any) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="chromagym-", dir=worker.local_directory)
@@ -113,7 +113,7 @@ _lock = threading.Lock()
 def _perform(name: str, fingerprint: str, parcel: bytes, job: bytes) -> Any:
     """Runs on a Dask worker. Its arguments are plain, so that it can refuse before it unpickles any."""
     worker = _dask.get_worker()
-    if code_fingerprint("") != fingerprint:
+    if code_fingerprint() != fingerprint:
         return Failure(
             f"The worker at {worker.address} has other chromagym code, or other versions of its libraries. "
             "Install the same there, and restart it.",

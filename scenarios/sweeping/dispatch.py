@@ -32,10 +32,15 @@ class Tally(NamedTuple):
 
 
 def check_agents(plans: Sequence[Plan], pool: Pool, stall_s: float) -> None:
-    """Refuse a user's agent that cannot be imported. A worker tries, since importing may crash or hang."""
-    found = {cell.agent: (plan, cell) for plan in plans for cell in plan.cells if ":" in cell.agent}
-    for agent, (plan, cell) in found.items():
-        job = FindAgent(plan.lone_cell(cell), plan.manifests[agent], stall_s)
+    """Refuse a user's agent that cannot be imported or take its arguments. A worker tries: it may hang."""
+    found = {
+        (cell.agent, cell.agent_keywords): (plan, cell)
+        for plan in plans
+        for cell in plan.cells
+        if ":" in cell.agent
+    }
+    for (agent, _), (plan, cell) in found.items():
+        job = FindAgent(plan.lone_cell(cell), cell.manifest, stall_s)
         if isinstance(failure := pool.submit(job).result(), Failure):
             is_complete = failure.is_fatal or failure.cause.startswith("Agent ")
             raise InputError(failure.cause if is_complete else f"Importing agent {agent!r}: {failure.cause}")
@@ -111,4 +116,4 @@ class Dispatcher:
 
     def _arguments(self, place: Place) -> tuple[Scenario, frozenset[str], float]:
         cell = place.plan.cells[place.position]
-        return place.plan.lone_cell(cell), place.plan.manifests[cell.agent], self._stall_s
+        return place.plan.lone_cell(cell), cell.manifest, self._stall_s

@@ -84,5 +84,5 @@ class Foreman:
 
 def main() -> None:
     descriptor, size, owner_pid = map(int, sys.argv[1:])
-    code_fingerprint("")  # Once for all workers, while the files are still those that were imported.
+    code_fingerprint()  # Once for all workers, while the files are still those that were imported.
     Foreman(Connection(descriptor), size, owner_pid).serve()

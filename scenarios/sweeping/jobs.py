@@ -9,14 +9,16 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
-from chromagym.agents.registry import AGENTS
+from chromagym.scenarios.arenas import BUILT_IN
 from chromagym.scenarios.calibrations import calibrated
 from chromagym.scenarios.episode import briefing_of, play
-from chromagym.scenarios.factories import find_factory, new_agent
+from chromagym.scenarios.factories import find_factory, new_agent, sources_in
 from chromagym.scenarios.scenario import Scenario
-from chromagym.scenarios.scoring.outcome import Outcome, score_episode
+from chromagym.scenarios.scoring.metrics import Outcome
+from chromagym.scenarios.scoring.outcome import score_episode
 from chromagym.scenarios.sweeping.pool import Failure
 from chromagym.scenarios.sweeping.shipping import first_difference
 
@@ -32,7 +34,7 @@ class Job(abc.ABC):
     stall_s: float
 
     def run(self, tick: Tick) -> Any:
-        if name := first_difference(self.cell.agent, self.manifest):
+        if name := first_difference(self.cell.sources, self.manifest):
             cause = f"A worker's {name} is missing, or is not what the sweep began with. Was it changed?"
             return Failure(cause, is_fatal=True)
         return self._run(tick)
@@ -44,13 +46,14 @@ class Job(abc.ABC):
     def kernels(self) -> Hashable:
         """Jobs that agree on this need the same compiled code."""
         choices = (self.cell.env_args.get(key) for key in ("locomotion", "renderer"))
-        return self.cell.env, *choices, self.cell.agent if self.cell.agent in AGENTS else None
+        return self.cell.env, *choices, self.cell.agent if self.cell.agent in BUILT_IN else None
 
     def rehearse(self) -> None:
         """Compile or load those kernels, by taking a step. No user's code runs."""
-        with self.cell.make_env(truth=True, render_mode=None) as env:
-            if self.cell.agent in AGENTS:
-                list(itertools.islice(play(env, new_agent(self.cell.agent, briefing_of(env)), 0), 2))
+        keywords = {key: value for key, value in self.cell.env_args.items() if not sources_in({key: value})}
+        with gym.make(self.cell.env, **{**keywords, "truth": True, "render_mode": None}) as env:
+            if self.cell.agent in BUILT_IN:
+                list(itertools.islice(play(env, new_agent(self.cell.recipe, briefing_of(env)), 0), 2))
             else:
                 env.reset(seed=0)
                 env.step(np.zeros_like(env.action_space.sample()))
@@ -58,7 +61,7 @@ class Job(abc.ABC):
 
 class FindAgent(Job):
     def _run(self, tick: Tick) -> None:  # noqa: ARG002
-        find_factory(self.cell.agent)
+        find_factory(self.cell.recipe)
 
 
 class Calibrate(Job):

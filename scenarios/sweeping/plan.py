@@ -1,5 +1,6 @@
 """From a scenario and `--set` options to the cells that a sweep will play, each one checked."""
 
+import functools
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
@@ -23,6 +24,11 @@ class Cell(NamedTuple):
     """As JSON: all that an episode depends on, but for its seed and the code."""
     fingerprint: str
     calibration: str | None
+    manifest: frozenset[str]
+
+    @property
+    def agent_keywords(self) -> tuple[str, ...]:
+        return tuple(json.loads(self.settings).get("agent_args", ()))
 
     @property
     def key(self) -> str:
@@ -38,8 +44,6 @@ class Plan:
     source: str
     overrides: tuple[str, ...]
     cells: list[Cell]
-    manifests: dict[str, frozenset[str]]
-    """By agent."""
 
     def lone_cell(self, cell: Cell) -> Scenario:
         """The scenario that a worker needs for that cell."""
@@ -49,16 +53,13 @@ class Plan:
 def make_plan(scenario: Scenario, source: str, assignments: Iterable[str] = ()) -> Plan:
     """Apply the assignments and check every cell. No agent's code is run."""
     scenario, overrides = with_assignments(scenario, assignments)
-    fingerprints: dict[str, str] = {}
+    code_of = functools.cache(lambda sources: (code_fingerprint(*sources), manifest(sources)))
     bare, cells = _bare(scenario), []
     for swept in scenario.grid():
         cell = bare.cell(swept, f"{source}: the cell {describe(swept)}")
-        if cell.agent not in fingerprints:
-            fingerprints[cell.agent] = code_fingerprint(cell.agent)
-        cells.append(
-            Cell(swept, cell.agent, _settings(cell), fingerprints[cell.agent], calibration_key(cell))
-        )
-    return Plan(scenario, source, overrides, cells, {agent: manifest(agent) for agent in fingerprints})
+        fingerprint, lines = code_of(cell.sources)
+        cells.append(Cell(swept, cell.agent, _settings(cell), fingerprint, calibration_key(cell), lines))
+    return Plan(scenario, source, overrides, cells)
 
 
 def with_assignments(scenario: Scenario, assignments: Iterable[str]) -> tuple[Scenario, tuple[str, ...]]:
@@ -109,4 +110,5 @@ def _has_cells(scenario: Scenario, where: Mapping[str, Any]) -> bool:
 
 def _settings(cell: Scenario) -> str:
     document = cell.model_dump(include=set(EPISODE_KEYS), exclude_none=True)
-    return json.dumps({**document, "env_args": dict(sorted(cell.env_args.items()))})
+    keywords = {key: dict(sorted(value.items())) for key, value in document.items() if key.endswith("_args")}
+    return json.dumps(document | keywords)

@@ -1,4 +1,4 @@
-"""Getting an agent's code to a worker, and making sure that the worker has just that code."""
+"""Getting a user's code to a worker, and making sure that the worker has just that code."""
 
 import functools
 import io
@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from chromagym.checks import InputError
 from chromagym.scenarios.fingerprint import code_fingerprint
-from chromagym.scenarios.user_code import WEIGHTS, Ingredients, file_digest, ingredients_of
+from chromagym.scenarios.user_code import WEIGHTS, Ingredients, Source, file_digest, ingredients_of, module_of
 
 MAX_PARCEL_BYTES = 256 * 2**20
 
 
 class Parcel(NamedTuple):
-    """What a user's agent needs on a machine that has only the installed libraries."""
+    """What a user's agent and operators need on a machine that has only the installed libraries."""
 
     archive: bytes
     import_folders: tuple[str, ...]
@@ -24,26 +24,25 @@ class Parcel(NamedTuple):
     """Environment variables that its source reads."""
 
 
-def manifest(agent: str) -> frozenset[str]:
+def manifest(sources: tuple[Source, ...]) -> frozenset[str]:
     """A line for each piece of code and file of weights, with its digest. Other files an agent may write."""
-    found = _ingredients(agent)
+    found = ingredients_of(*sources)
     return _code_lines(found) | _weight_lines(found)
 
 
-def first_difference(agent: str, wanted: frozenset[str]) -> str | None:
+def first_difference(sources: tuple[Source, ...], wanted: frozenset[str]) -> str | None:
     """The name of something in that manifest which this process lacks, or has another version of."""
-    found, code = _as_first_seen(agent)
+    found, code = _as_first_seen(sources)
     missing = wanted - code - _weight_lines(found)  # An agent may load its weights anew for each episode.
     return min(missing).rpartition(" ")[0] if missing else None
 
 
-def pack(agent: str) -> Parcel:
-    """Its modules that are not installed, and the data that they name under the current folder."""
-    found, here = _ingredients(agent), Path.cwd().resolve()
-    if ":" in agent and not found.modules:
-        raise InputError(
-            f"Agent {agent!r}: no module {agent.partition(':')[0]!r} is installed or lies in {here}"
-        )
+def pack(sources: tuple[Source, ...]) -> Parcel:
+    """The modules that are not installed, and the data that they name under the current folder."""
+    found, here = ingredients_of(*sources), Path.cwd().resolve()
+    for source in filter(module_of, sources):
+        if not ingredients_of(source).modules:
+            raise InputError(f"{source!r}: no module {module_of(source)!r} is installed or lies in {here}")
     files = {path.relative_to(here): path for path in found.data if _is_own(path, here)}
     for name, path in found.modules.items():
         if _is_own(path, here):
@@ -53,7 +52,7 @@ def pack(agent: str) -> Parcel:
             files[Path(*path.parts[-depth:])] = path
     if sum(path.stat().st_size for path in files.values()) > MAX_PARCEL_BYTES:
         raise InputError(
-            f"Agent {agent!r} has more than {MAX_PARCEL_BYTES // 2**20} MiB of files to send. "
+            f"{sources[0]!r} has more than {MAX_PARCEL_BYTES // 2**20} MiB of files to send. "
             "Install it on the workers, or keep its data outside this folder at a path that they can read."
         )
     archive = io.BytesIO()
@@ -71,20 +70,16 @@ def unpack(parcel: Parcel, folder: Path) -> None:
 
 
 @functools.cache
-def _as_first_seen(agent: str) -> tuple[Ingredients, frozenset[str]]:
+def _as_first_seen(sources: tuple[Source, ...]) -> tuple[Ingredients, frozenset[str]]:
     """A process keeps the code that it first imported, whatever happens to the files."""
-    found = _ingredients(agent)
+    found = ingredients_of(*sources)
     return found, _code_lines(found)
-
-
-def _ingredients(agent: str) -> Ingredients:
-    return ingredients_of(agent.partition(":")[0]) if ":" in agent else Ingredients()
 
 
 def _code_lines(found: Ingredients) -> frozenset[str]:
     modules = [f"module {name} {file_digest(path)}" for name, path in found.modules.items()]
     libraries = [f"library {line} " for line in found.settings if "=" not in line]
-    return frozenset([f"chromagym {code_fingerprint('')}", *modules, *libraries])
+    return frozenset([f"chromagym {code_fingerprint()}", *modules, *libraries])
 
 
 def _weight_lines(found: Ingredients) -> frozenset[str]:

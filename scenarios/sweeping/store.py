@@ -8,18 +8,14 @@ import math
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from chromagym.checks import InputError, parse
 from chromagym.scenarios import output
 from chromagym.scenarios.scenario import Scenario
-from chromagym.scenarios.scoring.metrics import METRICS
+from chromagym.scenarios.scoring.metrics import METRICS, Outcome
 from chromagym.scenarios.sweeping import database
 from chromagym.scenarios.sweeping.plan import Plan, digest
 from chromagym.scenarios.sweeping.results import WORST_FIRST, Results
-
-if TYPE_CHECKING:
-    from chromagym.scenarios.scoring.outcome import Outcome
 
 FILMED_EPISODES = 12
 """How many of each agent's worst episodes keep their frames."""
@@ -89,7 +85,7 @@ class Store:
         text = cause.encode(errors="backslashreplace").decode()
         self._add(position, seed, dict.fromkeys(METRICS, math.nan) | {"success": 0.0}, text)
 
-    def add(self, position: int, seed: int, outcome: "Outcome") -> None:
+    def add(self, position: int, seed: int, outcome: Outcome) -> None:
         if (episode := self._add(position, seed, outcome.metrics, None)) is None:
             return
         with database.explained(self._folder):

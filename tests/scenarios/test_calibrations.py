@@ -84,6 +84,7 @@ def steps_to_calibrate(cell):
         ({"env_args.layout": 3}, False),
         ({"env_args.robots": 2}, False),
         ({"env_args.clutter": 0}, False),
+        ({"agent_args.gain": 2}, False),
     ],
 )
 def test_cells_share_a_calibration_unless_it_could_differ(change, is_shared):

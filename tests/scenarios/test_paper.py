@@ -26,13 +26,14 @@ from chromagym.scenarios.sweeping.results import Detail, Episode, Results
 from chromagym.world.scene import Pose
 
 LIGHT = {"lux": 1000, "kelvin": 3200}
+SOCCER_PART = [each for each in EXPERIMENTS if each.arena.name == "soccer"]
 
 
 @functools.cache
 def planned(most_seeds=None):
     return [
         (each.source, with_assignments(each.scenario, each.assignments)[0])
-        for each in requests(EXPERIMENTS, Path(), most_seeds)
+        for each in requests(SOCCER_PART, Path(), most_seeds)
     ]
 
 
@@ -79,7 +80,7 @@ def test_jumps_end_at_known_lights_and_drifts_at_unknown_ones():
 
 def test_with_nothing_measured_only_the_expected_failures_are_met():
     trials = invented(lambda *_: {})
-    met = [line.title for each in EXPERIMENTS for line in each.lines(trials) if line.is_met]
+    met = [line.title for each in SOCCER_PART for line in each.lines(trials) if line.is_met]
     assert met == ["Slow, major: reached", "Sudden, minor: reached"]
 
 

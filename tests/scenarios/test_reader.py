@@ -6,8 +6,8 @@ import random
 import pytest
 
 from chromagym.checks import InputError
+from chromagym.scenarios.arenas import env_class
 from chromagym.scenarios.reader import BUILTIN, load_scenario
-from chromagym.scenarios.scenario import env_class
 from chromagym.scenarios.schema import scenario_schema
 
 TEXT = """\

@@ -30,7 +30,7 @@ BLACKOUT = {
 @pytest.fixture(scope="module")
 def blackout(toy_agents, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run") / "résumé 100%d"
-    return run(Scenario(**BLACKOUT), 3, folder, "chromagym run '<x>'"), folder
+    return run(Scenario(**BLACKOUT), 3, folder, "chromagym run '<x>'").recording, folder
 
 
 def test_the_video_shows_the_calibration_then_the_light_going_out(blackout):

@@ -3,15 +3,19 @@
 import contextlib
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
 from chromagym.checks import InputError
+from chromagym.scenarios.scenario import Scenario
 from chromagym.scenarios.sweeping.pool import open_pool
+from chromagym.scenarios.sweeping.sweep import Request, sweep_many
 
 pytest.importorskip("distributed")
 from chromagym.scenarios.sweeping import cluster
@@ -32,6 +36,7 @@ def dask(program, folder, *arguments):
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_rows(desk, pool, tmp_path, monkeypatch):
     grid = "agent=unruly:Student,unruly:Slow,unruly:Unruly", "calibrate=[{lux: 800}]", "seeds=0,1,2,4,6,7"
+    monkeypatch.setattr(sys, "path", sys.path.copy())
     monkeypatch.setattr(cluster, "CONNECT_S", 2.0)  # Also how long Dask waits for a lost scheduler.
     with contextlib.ExitStack() as stack:
         card = tmp_path / "scheduler.json"
@@ -60,8 +65,20 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_rows(desk, pool, tmp_path
         tables = [(tmp_path / name / "episodes.csv").read_bytes() for name in ("local", "remote")]
         assert tables[0] == tables[1]
 
+        shutil.copy(Path(__file__).parents[1] / "table_agents.py", desk.folder)
+        Path("sizes.py").write_text("from table_agents import SIZE\n")
+        Path("answer.txt").write_text("yes")
+        table = Scenario(
+            env="TabletopQuery-v0",
+            env_args={"operators": ["sizes:SIZE"], "objects": ["red mug"], "query": "is there a mug?"},
+            agent="table_agents:Script",
+            agent_args={"looks": 1, "answer_file": "answer.txt"},
+        )
+        (episode,) = sweep_many([Request(table, tmp_path / "table", "table")], remote)[0].episodes()
+        assert (episode.error, episode.metrics["success"], episode.metrics["looks"]) == (None, 1, 1)
+
         with monkeypatch.context() as patch:
-            patch.setattr(cluster, "code_fingerprint", lambda _: "another version")
+            patch.setattr(cluster, "code_fingerprint", lambda: "another version")
             with pytest.raises(InputError, match=r"127\.0\.0\.1:\d+ has other chromagym code"):
                 desk.sweep(remote, tmp_path / "refused", "agent=unruly:Slow")
 

@@ -1,0 +1,8 @@
+name: paper-questions-hippo
+description: The same scenes, answered by HiPPo as the worth of a right answer varies.
+env: TabletopQuery-v0
+env_args: {query: "where are the blue circles?", difficulty: paper}
+agent: hippo
+seeds: 20
+sweep:
+  env_args.alpha: [0.1, 0.2, 0.5, 1, 3]
