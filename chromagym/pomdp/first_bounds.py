@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from chromagym.arrays import Bools, Floats, Ints
 from chromagym.checks import InputError
@@ -24,7 +25,7 @@ def first_bounds(
     moves = (transitions.indptr.astype(np.int64), transitions.indices.astype(np.uint32), transitions.data)
     sights = (observations.indptr.astype(np.int64), observations.indices.astype(np.uint32), observations.data)
     if discount < 1:
-        actions = np.arange(len(rewards))
+        actions: Ints = np.arange(len(rewards))
         floors = np.repeat(rewards.min(axis=1, keepdims=True) / (1 - discount), rewards.shape[1], axis=1)
         values = np.full(rewards.shape[1], rewards.max() / (1 - discount))
     else:
@@ -50,12 +51,12 @@ def _undiscounted(model: Model, transitions: Table, deadline: float) -> tuple[In
     """Bounds at discount 1, for a model in which going on for ever costs without limit."""
     rewards, is_live = model.rewards, ~model.terminal_states()
 
-    def expected(values: Floats | Bools) -> Floats:
+    def expected(values: ArrayLike) -> Floats:
         if time.monotonic() > deadline:
             raise InputError(
                 "Found no finite bounds in time at discount 1: allow more time, or discount less"
             )
-        return np.asarray(transitions @ values).reshape(rewards.shape)
+        return np.asarray(transitions @ np.asarray(values)).reshape(rewards.shape)
 
     def lasting(is_allowed: Bools) -> Bools:
         """The allowed pairs of action and state from which a run can be sure never to end."""

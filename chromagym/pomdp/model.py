@@ -116,14 +116,13 @@ def _distributions(what: str, matrix: Any, rows: int, columns: int | None) -> Ta
     shape = np.shape(matrix)
     if len(shape) != 2 or shape[0] != rows or columns not in (None, shape[1]):
         raise InputError(f"{what} must have the shape ({rows}, {columns or 'observations'}), not {shape}")
-    table: Table = sparse.csr_array(
-        matrix if sparse.issparse(matrix) else np.asarray(matrix), dtype=np.float64, copy=True
-    )
+    source: Any = matrix if sparse.issparse(matrix) else np.asarray(matrix)
+    table: Table = sparse.csr_array(source).astype(np.float64)
     table.sum_duplicates()
     table.eliminate_zeros()
     if not (table.data > 0).all():
         raise InputError(f"{what} holds a probability that is negative or not a number")
-    sums = table.sum(axis=1)
+    sums: Floats = table.sum(axis=1)
     errors = np.abs(sums - 1)
     if errors.max() > SUM_TOLERANCE:
         raise InputError(f"Row {errors.argmax()} of {what} sums to {sums[errors.argmax()]:g}, not 1")

@@ -175,5 +175,5 @@ def _expected_rewards(words: Words, rules: Rules, transitions: Table, observatio
         cells, pairs, weights = cells[:, owners], pairs[owners], weights[owners] * table.data[entries]
         cells[axis] = table.indices[entries]
         weights /= table.sum(axis=1)[rows[owners]]
-    means = np.bincount(pairs, weights * rules.at(cells)[0], actions * states)
+    means = np.bincount(pairs, weights * rules.at(cells)[0], actions * states).astype(np.float64)
     return np.clip(means, -LARGEST_REWARD, LARGEST_REWARD).reshape(actions, states)

@@ -33,7 +33,7 @@ class Rules:
 
     def filled(self) -> Ints:
         """(axes, cells), in order: every cell that some rule fills with something other than zero."""
-        found = [np.empty(0, np.int64)]
+        found: list[Ints] = [np.empty(0, np.int64)]
         for is_given, rules in self._patterns():
             keys = self._keys(self.cells[:, rules[self.values[rules] != 0]], is_given)
             for axis in np.flatnonzero(~is_given):

@@ -4,7 +4,8 @@ A trial descends from the start belief to where the bounds are furthest apart, t
 Old bounds stay true, so only the most hopeful action and the policy's own are brought up to date.
 """
 
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from chromagym.pomdp.tree import NONE, SAME_BELIEF, Problem, Tree
 Record: TypeAlias = Any
 _STRIDE = 32  # States compared at once, before asking whether a point is already of no use.
 _TINY = 1e-12
+# A stage that is always given 64-bit indices is compiled only once.
+_wide = cast(Callable[[Any], int], np.int64)
 
 
 @inlined
@@ -117,7 +120,7 @@ def _spread(p: Problem, s: Sectors, t: Tree, point: Record, action: int) -> None
             begin, end = starts[states[place]], starts[states[place] + 1]
             for move in range(begin, end):
                 t.spread[p.move_targets[move]] += belief[place] * p.move_chances[move]
-            t.used[0]["work"] += 8 * np.int64(end - begin)
+            t.used[0]["work"] += 8 * _wide(end - begin)
 
 
 @inlined
@@ -149,8 +152,8 @@ def _condition(s: Sectors, t: Tree, edge: int, belief: Floats) -> float:
 @inlined
 def _find(p: Problem, t: Tree, sector: int, column: int, belief: Floats) -> tuple[int, int]:
     """The point at this belief or NONE, and its bucket."""
-    bucket = np.int64(_dot(belief, p.salt[column:]) * 2.0**32) & (len(t.buckets) - 1)
-    index = np.int64(t.buckets[bucket])
+    bucket = _wide(_dot(belief, p.salt[column:]) * 2.0**32) & (len(t.buckets) - 1)
+    index = _wide(t.buckets[bucket])
     while index != NONE:
         if t.points[index]["sector"] == sector:
             other, distance = t.rows[t.points[index]["row"] :], 0.0
@@ -159,7 +162,7 @@ def _find(p: Problem, t: Tree, sector: int, column: int, belief: Floats) -> tupl
             if distance <= SAME_BELIEF:
                 break
         index = t.points[index]["collision"]
-    return index, bucket  # type: ignore[return-value]
+    return index, bucket
 
 
 @pixel_kernel
@@ -287,7 +290,7 @@ def descend(p: Problem, s: Sectors, t: Tree, allowed_gap: float, most_depth: int
     """Follow the most hopeful action and the observation with most excess gap. Returns the path's length."""
     index = 0
     for depth in range(most_depth):
-        t.path[depth], point, action = index, t.points[index], _most_hopeful(p, s, t, np.int64(index))
+        t.path[depth], point, action = index, t.points[index], _most_hopeful(p, s, t, _wide(index))
         allowed_gap /= max(p.discount, _TINY)
         first, end = _edges(p, s, point["sector"], action)
         children = t.nodes[t.choices[index, action]["children"] :]
@@ -305,7 +308,7 @@ def descend(p: Problem, s: Sectors, t: Tree, allowed_gap: float, most_depth: int
             _spread(p, s, t, point, action)
             _condition(s, t, first + chosen, belief)
             _clear(s, t, first, end)
-            visit(p, t, np.int64(child["same"]), sector, s.state_starts[sector], belief)
+            visit(p, t, _wide(child["same"]), sector, s.state_starts[sector], belief)
         index = t.nodes[child["same"]]["point"]
     return most_depth
 
@@ -317,12 +320,12 @@ def back_up(p: Problem, s: Sectors, t: Tree, path: Ints, most_work: int) -> None
         if index != 0 and t.used[0]["work"] > most_work:
             continue
         point, choices = t.points[index], t.choices[index]
-        node, sector = t.nodes[point["node"]], np.int64(point["sector"])
+        node, sector = t.nodes[point["node"]], _wide(point["sector"])
         column = s.state_starts[sector]
         belief = t.rows[point["row"] :][: s.state_starts[sector + 1] - column]
         best = hopeful = _most_hopeful(p, s, t, index)
         _evaluate(p, t, node, sector, column, belief)
-        usual = np.int64(t.vectors[node["vector"]]["action"])
+        usual = _wide(t.vectors[node["vector"]]["action"])
         if usual != hopeful:
             _refresh(p, s, t, index, usual)
             best = usual if choices[usual]["lower"] > choices[hopeful]["lower"] else hopeful
@@ -358,7 +361,7 @@ def lower_corners(p: Problem, s: Sectors, t: Tree) -> None:
 def _heir(t: Tree, vector: int) -> int:
     """The vector that is now best where this one was made."""
     point = t.vectors[vector]["point"]
-    return vector if point == NONE else t.nodes[t.points[point]["node"]]["vector"]  # type: ignore[no-any-return]
+    return vector if point == NONE else t.nodes[t.points[point]["node"]]["vector"]
 
 
 @pixel_kernel
@@ -373,13 +376,13 @@ def polish(p: Problem, s: Sectors, t: Tree, least_gain: float, room: int) -> Non
         if t.points[index]["vector"] == NONE:
             continue
         vector, is_changed = t.vectors[t.points[index]["vector"]], False
-        first, end = _edges(p, s, vector["sector"], np.int64(vector["action"]))
+        first, end = _edges(p, s, vector["sector"], _wide(vector["action"]))
         for offset in range(end - first):
             old = t.links[vector["links"] + offset]
             then = _heir(t, old)
             t.links[used["links"] + offset], is_changed = then, is_changed or then != old
         if is_changed:
-            _add_vector(p, s, t, index, np.int64(vector["action"]), least_gain)
+            _add_vector(p, s, t, index, _wide(vector["action"]), least_gain)
 
 
 @pixel_kernel
@@ -390,7 +393,7 @@ def mark_needed(p: Problem, s: Sectors, t: Tree, is_needed: Bools, stack: Ints) 
     while height:
         height -= 1
         vector = t.vectors[stack[height]]
-        first, end = _edges(p, s, vector["sector"], np.int64(vector["action"]))
+        first, end = _edges(p, s, vector["sector"], _wide(vector["action"]))
         for edge in range(first, first if vector["point"] == NONE else end):
             then = t.links[vector["links"] + edge - first]
             if is_needed[then]:

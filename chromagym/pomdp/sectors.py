@@ -15,7 +15,7 @@ from chromagym.pomdp.model import Table
 from chromagym.pomdp.rules import distinct, row_entries
 
 _MOST_SECTORS = 2_000
-_MOST_ENTRIES = 10_000_000
+_MOST_ENTRIES = 20_000_000  # Of edges, and of actions at sectors' states.
 _SLACK = 32  # A set of n states may share a sector of up to 2n + _SLACK.
 
 
@@ -48,7 +48,7 @@ def _closure(first: Ints, transitions: Table, observations: Table, deadline: flo
         owners, moves = row_entries(transitions.indptr, np.add.outer(offsets, sector).ravel())
         reached = distinct(offsets[owners // len(sector)] + transitions.indices[moves])
         keys, next_states, weights, starts = _edges(reached, states, observations)
-        entry_total += len(weights)
+        entry_total += len(weights) + len(offsets) * len(sector)
         for support in _rows(next_states, starts):
             if (
                 len(cover.sectors) > _MOST_SECTORS

@@ -74,7 +74,7 @@ class BeliefController:
         moves, sights = self._policy.transposed[self._action]
         entries = slice(*sights.indptr[observation : observation + 2])
         states = sights.indices[entries]
-        weights = (moves @ self.belief)[states] * sights.data[entries]
+        weights = np.asarray(moves @ self.belief)[states] * sights.data[entries]
         if not (chance := weights.sum()) > 0:
             seen, done = model.observation_names[observation], model.action_names[self._action]
             raise InputError(f"The model gives observation {seen} no chance after action {done} here")

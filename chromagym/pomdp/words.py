@@ -60,17 +60,13 @@ class Words:
 
 def read_words(path: Path) -> Words:
     text = _COMMENT.sub("", _read_text(path)).replace(":", " : ")
+    if len(text) > 2 * MOST_WORDS:
+        _check_word_count(path, text)
     vocabulary = collections.defaultdict(itertools.count(2).__next__, {":": COLON, "": END})
-    parts, count, lines = [], 0, 1
-    for piece in _pieces(text):
-        found = piece.split()
-        count, lines = count + len(found), lines + piece.count("\n")
-        if count > MOST_WORDS:
-            raise InputError(f"{path}, line {lines}: the file goes past the limit of {MOST_WORDS:,} words")
-        parts.append(np.fromiter(map(vocabulary.__getitem__, found), np.int32, len(found)))
+    parts = [np.fromiter(map(vocabulary.__getitem__, piece.split()), np.int32) for piece in _pieces(text)]
     codes = np.concatenate([*parts, np.full(_PADDING, END, np.int32)])
     numbers = np.array([float(word) if NUMBER.fullmatch(word) else np.nan for word in vocabulary])
-    return Words(path, text, codes, count, list(vocabulary), numbers)
+    return Words(path, text, codes, len(codes) - _PADDING, list(vocabulary), numbers)
 
 
 def is_compressed(path: Path) -> bool:
@@ -93,6 +89,14 @@ def _read_text(path: Path) -> str:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{path}, line {line}: not UTF-8 text (a compressed file's name must end in .gz)")
     return text
+
+
+def _check_word_count(path: Path, text: str) -> None:
+    count, line = 0, 1
+    for piece in _pieces(text):
+        count, line = count + len(piece.split()), line + piece.count("\n")
+        if count > MOST_WORDS:
+            raise InputError(f"{path}, line {line}: the file goes past the limit of {MOST_WORDS:,} words")
 
 
 def _pieces(text: str) -> Iterator[str]:

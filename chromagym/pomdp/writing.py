@@ -38,7 +38,7 @@ def _lines(model: Model) -> Iterator[str]:
             yield "\n"
             cells = table.tocoo()
             for row, column, value in zip(
-                *(part.tolist() for part in (*cells.coords, cells.data)), strict=True
+                cells.row.tolist(), cells.col.tolist(), cells.data.tolist(), strict=True
             ):
                 yield f"{keyword}: {action} : {states[row]} : {columns[column]} {_number(value)}\n"
     yield "\n"

@@ -232,6 +232,9 @@ def test_lines_are_counted_through_a_long_file(read):
 def test_compressed_files_that_are_huge_or_cut_short(read, monkeypatch):
     with pytest.raises(InputError, match="Cannot read"):
         read(gzip.compress(FULL.encode())[:-20], "model.pomdp.gz")
+    monkeypatch.setattr(words, "MOST_WORDS", 1000)
+    with pytest.raises(InputError, match="line 2: the file goes past the limit of 1,000 words"):
+        read(gzip.compress(b"\n" + b":" * 1001), "model.pomdp.gz")
     monkeypatch.setattr(words, "MOST_CHARACTERS", 10_000)
     with pytest.raises(InputError, match="line 5001: the text goes past the limit"):
         read(gzip.compress(b" \n" * 10**6), "model.pomdp.gz")
