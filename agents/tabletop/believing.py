@@ -1,4 +1,4 @@
-"""What `hippo` and `flat` share: beliefs from the survey's observation functions, and the likeliest answer."""
+"""What `hippo` and `flat` share: beliefs by Bayes' rule, and the likeliest answer."""
 
 from typing import Annotated, ClassVar, NamedTuple
 

@@ -1,6 +1,5 @@
 """The baseline without a hierarchy: one POMDP over the joint states of all regions."""
 
-import functools
 import itertools
 from typing import NamedTuple
 
@@ -33,7 +32,7 @@ class _Plan(NamedTuple):
 
 
 class FlatAgent(BelievingAgent):
-    """It solves again after a split, and whenever its policy ends after looking, since a search may be cut short.
+    """It solves again after a split, and before it answers, since a search may have been cut short.
 
     Where splits take a scene past the cap, the POMDP covers the regions most in doubt.
     """
@@ -83,7 +82,7 @@ def _counts(models: dict[int, RegionModel], board: Board) -> list[Ints]:
 
 
 def joint_problem(beliefs: Beliefs, chosen: list[int], effort: Effort) -> SensingProblem:
-    """Its looks are those of each region in turn. Its answers hand a region over to its pieces, or are final."""
+    """It has each region's looks. An answer hands one region over to its pieces, or is final."""
     models, scene = [beliefs.models[index] for index in chosen], beliefs.scene
     grid = np.indices([len(model.prior) for model in models]).reshape(len(models), -1)
     parts = list(zip(models, grid, strict=True))
@@ -92,7 +91,8 @@ def joint_problem(beliefs: Beliefs, chosen: list[int], effort: Effort) -> Sensin
         steps = transitions(model.states.finding_count)[model.states.findings]
         summaries = np.einsum("jm,smn->jsn", summaries, steps).reshape(-1, len(scene.weights))
     summaries = summaries * scene.weights
-    prior = functools.reduce(np.kron, [beliefs.own[index] for index in chosen]) * summaries.sum(axis=1)
+    prior = np.prod([beliefs.own[index][own] for index, own in zip(chosen, grid, strict=True)], axis=0)
+    prior *= summaries.sum(axis=1)
     if (question := models[0].question).answers == ("marks",):
         by_region = [verdict_rewards(model, 1)[:, own] > 0 for model, own in parts]
         right = np.array([np.all(marking, axis=0) for marking in itertools.product(*by_region)])

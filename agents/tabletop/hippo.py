@@ -82,7 +82,7 @@ class HippoAgent(BelievingAgent):
         return None
 
     def _pick_to_mark(self, beliefs: Beliefs, lowers: list[LowerPolicy], is_open: list[bool]) -> int | None:
-        """With a reward for each region's mark, a run is worth making if it beats marking by the belief now."""
+        """Each region's mark has its own reward, so a run is made if it beats marking by the belief now."""
         worthwhile = []
         for index in np.flatnonzero(is_open).tolist():
             belief, lower = beliefs.posterior(index), lowers[index]
@@ -98,7 +98,7 @@ class HippoAgent(BelievingAgent):
 def upper_problem(
     beliefs: Beliefs, lowers: list[LowerPolicy], is_open: list[bool], stake: float
 ) -> UpperProblem:
-    """Build the upper POMDP from the lower policies. A large scene has a stake in proportion to its regions."""
+    """Build the upper POMDP from the lower policies. A large scene's stake grows with its regions."""
     regions = list(zip(beliefs.models, beliefs.own, lowers, strict=True))
     verdicts = np.array([by_finding(model, own, lower.verdicts) for model, own, lower in regions])
     costs = np.array([by_finding(model, own, lower.costs) for model, own, lower in regions])

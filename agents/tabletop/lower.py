@@ -46,7 +46,7 @@ def verdict_rewards(model: RegionModel, stake: float) -> Floats:
 
 
 def pieces_reward(model: RegionModel, effort: Effort) -> Floats:
-    """By state, the reward for handing the region over to its pieces: each loses what a typical piece does."""
+    """By state, the reward for handing a region over to its pieces. Each loses what a typical one does."""
     loss = effort.stake - lower_policy(model.piece, effort, may_split=False).policy.lower
     return np.where(model.is_separable, max(effort.stake - _PIECES * loss, -effort.stake), -effort.stake)
 

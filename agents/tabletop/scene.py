@@ -30,14 +30,16 @@ def transitions(findings: int) -> Floats:
 
 
 def presumption(question: Question, matches: Floats | None) -> Floats:
-    """The weight of each summary, from each region's prior chance of a match. None leaves priors as they are."""
+    """The weight of each summary, from each region's prior chance of a match, or None for a user's."""
     if question.form in FEATURES:
         return np.array([_TWICE**2, *np.ones(len(question.answers)), _TWICE])
     if matches is None or not len(matches) or all(map(question.matches, KINDS)):
         return np.ones(3)
-    none, presumed = float(np.prod(1 - matches)), PRESUMED[question.form]
+    none, one, several = Scene(np.column_stack([1 - matches, matches]), np.ones(3)).summaries
+    presumed = PRESUMED[question.form]
     wanted = 1 - presumed if question.form == "exists" else (1 - presumed) * none
-    return np.array([wanted / none * (1 - none) / (1 - wanted), 1, 1])
+    # Two matches are twice as likely to be asked about as one.
+    return np.array([wanted / (1 - wanted) * (one + 2 * several) / none, 1, 2])
 
 
 def right_answers(question: Question) -> Floats:

@@ -27,7 +27,7 @@ class States:
     contents: Ints
     findings: Ints
     needs_split: Bools
-    """No verdict on the whole region is right: it holds two objects to count, or one to mark and one not to."""
+    """No verdict on the whole region is right: it holds two to count, or one to mark and one not to."""
     shares: Floats
     """Of its content's probability."""
     members: Floats

@@ -55,7 +55,7 @@ class Reading:
     def plan(
         self, facts: Facts, costs: tuple[float, ...], length: int = _PLAN_LENGTH
     ) -> tuple[float, int | None]:
-        """The expected cost and first operator of the cheapest plan that would settle the region's finding."""
+        """The expected cost and first operator of the cheapest plan that settles the finding."""
         if (facts, costs, length) not in self._plans:
             belief = self.belief(facts) * ~self.states.is_multiple
             belief /= belief.sum()
@@ -133,6 +133,7 @@ class ContinualAgent(NaiveAgent):
 
     def choose(self, board: Board) -> int | None:
         reading, actions = reading_for(self.statistics, board.question), []
+        one_is_enough = board.question.answers != ("marks",)
         for slot in sorted(board.regions, key=board.size_px):
             facts = self._facts(board, slot)
             if (action := self._split(board, slot, facts)) is None:
@@ -143,9 +144,8 @@ class ContinualAgent(NaiveAgent):
                 action = None if operator is None else self.briefing.apply(slot, operator)
             if action is not None:
                 actions.append(action)
-            elif board.question.answers != ("marks",):
-                if (reading.belief(facts) @ reading.states.by_finding)[0] < 0.5:
-                    return None
+            elif one_is_enough and (reading.belief(facts) @ reading.states.by_finding)[0] < 0.5:
+                return None
         return actions[0] if actions else None
 
 

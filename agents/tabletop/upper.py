@@ -42,7 +42,7 @@ class _Visit(NamedTuple):
 
 
 def solve_upper(problem: UpperProblem) -> UpperPlan:
-    """Visit the regions by falling chance of a match for the cost, and improve each visit given the others."""
+    """Visit the regions by falling chance of a match for the cost, and improve each visit in turn."""
     scene, rewards = problem.scene, problem.rewards
     beliefs = scene.findings * scene.support
     order = np.argsort(
