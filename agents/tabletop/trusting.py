@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Annotated, ClassVar, TypeAlias
+from typing import Annotated, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 import pydantic
 
 from chromagym.agents.tabletop.base import Conclusion, TabletopAgent
+from chromagym.agents.tabletop.region import rounded_size
 from chromagym.agents.tabletop.states import states_for
 from chromagym.agents.tabletop.statistics import Statistics
 from chromagym.arrays import Floats, Ints
@@ -22,7 +23,17 @@ Facts: TypeAlias = tuple[tuple[int, int], ...]
 _LOOKS_MULTIPLE = 0.25
 _DOUBT = 1e-6
 """The weight of what an outcome has ruled out. It settles ties and contradictions."""
+_SETTLED = 0.01
 _ERROR_COST, _PLAN_LENGTH = 1e4, 3
+_WORTHWHILE = 0.8
+"""A plan that cannot settle a finding must cut the chance of error to this share."""
+
+
+class Plan(NamedTuple):
+    cost: float
+    """Expected."""
+    operator: int | None
+    """The first to apply."""
 
 
 class Reading:
@@ -41,41 +52,51 @@ class Reading:
             is_meant = (table >= table.max(axis=0) / 2) | (table == table.max(axis=1, keepdims=True))
             is_meant[:, -1] = True
             self._meanings.append(table * np.where(is_meant, 1, _DOUBT))
-        self._plans: dict[tuple[Facts, tuple[float, ...], int], tuple[float, int | None]] = {}
+        self.plan = functools.cache(self._plan)
 
     def belief(self, facts: Facts) -> Floats:
         return self._posterior(self._meanings, facts)
 
-    def is_worth_splitting(self, facts: Facts) -> bool:
-        """Whether the region looks like several objects, of which one might match."""
-        multiple = self._posterior(self._likelihoods, facts) * self.states.is_multiple
-        might_match = multiple[self.states.findings > 0].sum() > 0.02 * multiple.sum()
-        return bool(facts and multiple.sum() > _LOOKS_MULTIPLE and might_match)
+    def looks_multiple(self, facts: Facts) -> bool:
+        return bool(
+            facts and self._posterior(self._likelihoods, facts) @ self.states.is_multiple > _LOOKS_MULTIPLE
+        )
 
-    def plan(
-        self, facts: Facts, costs: tuple[float, ...], length: int = _PLAN_LENGTH
-    ) -> tuple[float, int | None]:
-        """The expected cost and first operator of the cheapest plan that settles the finding."""
-        if (facts, costs, length) not in self._plans:
-            belief = self.belief(facts) * ~self.states.is_multiple
-            belief /= belief.sum()
-            error = 1 - (belief @ self.states.by_finding).max()
-            best: tuple[float, int | None] = (_ERROR_COST * error if error > 0.01 else 0.0), None
-            for operator in sorted(set(range(len(costs))) - set(dict(facts))) if length else ():
-                if costs[operator] >= best[0]:
-                    continue
-                chances = belief @ self._meanings[operator]
-                chances[-1] = 0  # A plan assumes that its operators work.
-                chances *= chances > 0.01 * chances.sum()
-                cost = costs[operator] + sum(
-                    chance * self.plan(tuple(sorted((*facts, (operator, outcome)))), costs, length - 1)[0]
-                    for outcome, chance in enumerate(chances / chances.sum())
-                    if chance
-                )
-                if cost < 0.8 * best[0] or (best[1] is not None and cost < best[0]):
-                    best = cost, operator
-            self._plans[facts, costs, length] = best
-        return self._plans[facts, costs, length]
+    def is_worth_splitting(self, facts: Facts) -> bool:
+        """Whether it looks like several objects, and the outcomes have not ruled out that one matches."""
+        now, before = (self.belief(own) * self.states.is_multiple for own in (facts, ()))
+        is_match = self.states.findings > 0
+        return (
+            self.looks_multiple(facts) and now @ is_match / now.sum() > 0.1 * before @ is_match / before.sum()
+        )
+
+    def match(self, facts: Facts) -> float:
+        return float(self.belief(facts) @ (self.states.findings > 0))
+
+    def _plan(
+        self, facts: Facts, costs: tuple[float, ...], must_match: bool, length: int = _PLAN_LENGTH
+    ) -> Plan:
+        """The cheapest plan that would settle the region's finding, or show that it needs splitting."""
+        states = self.states
+        belief = self.belief(facts) * ((states.findings > 0) if must_match else 1)
+        belief /= belief.sum()
+        error = 1 - (belief * ~states.needs_split @ states.by_finding).max()
+        if error < _SETTLED or (not must_match and self.is_worth_splitting(facts)):
+            return Plan(0.0, None)
+        plans = [Plan(_ERROR_COST * error, None)]
+        for operator in sorted(set(range(len(costs))) - set(dict(facts))) if length else ():
+            chances = belief @ self._meanings[operator]
+            # A plan assumes that its operators work, so that only several objects give "unknown".
+            chances[-1] = (belief * states.is_multiple) @ self._meanings[operator][:, -1]
+            chances *= chances > _SETTLED * chances.sum()
+            later = [
+                self.plan(tuple(sorted((*facts, (operator, outcome)))), costs, must_match, length - 1).cost
+                for outcome in chances.nonzero()[0].tolist()
+            ]
+            cost = costs[operator] + np.average(later, weights=chances[chances > 0])
+            if cost < _WORTHWHILE * plans[0].cost:
+                plans.append(Plan(cost, operator))
+        return min(plans, key=lambda plan: plan.cost)
 
     def _posterior(self, tables: list[Floats], facts: Facts) -> Floats:
         weights = self._prior * np.prod([tables[operator][:, outcome] for operator, outcome in facts], axis=0)
@@ -121,7 +142,7 @@ class NaiveAgent(TabletopAgent):
     def _split(self, board: Board, slot: int, facts: Facts) -> int | None:
         """Each splitter gets as many tries as an operator, the likeliest to succeed for its cost first."""
         reading = reading_for(self.statistics, board.question)
-        if board.splits[slot].min() >= self._repeats or not reading.is_worth_splitting(facts):
+        if board.splits[slot].min() >= self._repeats or not reading.looks_multiple(facts):
             return None
         chances = self.statistics.apart @ reading.states.by_content(reading.belief(facts))
         merits = chances / [tool.cost(board.size_px(slot)) for tool in self.briefing.splitters]
@@ -133,20 +154,23 @@ class ContinualAgent(NaiveAgent):
 
     def choose(self, board: Board) -> int | None:
         reading, actions = reading_for(self.statistics, board.question), []
-        one_is_enough = board.question.answers != ("marks",)
-        for slot in sorted(board.regions, key=board.size_px):
-            facts = self._facts(board, slot)
-            if (action := self._split(board, slot, facts)) is None:
-                size_px = 2 ** round(np.log2(board.size_px(slot)))
-                operator = reading.plan(facts, tuple(tool.cost(size_px) for tool in self.briefing.operators))[
-                    1
-                ]
-                action = None if operator is None else self.briefing.apply(slot, operator)
-            if action is not None:
+        facts = {slot: self._facts(board, slot) for slot in sorted(board.regions, key=board.size_px)}
+        for slot, own in facts.items():
+            action = self._split(board, slot, own) if reading.is_worth_splitting(own) else None
+            if action is not None or (action := self._apply(board, slot, own)) is not None:
                 actions.append(action)
-            elif one_is_enough and (reading.belief(facts) @ reading.states.by_finding)[0] < 0.5:
+            elif board.question.answers != ("marks",) and reading.match(own) > 0.5:
                 return None
+        if facts and not actions and board.question.form in FEATURES:
+            # The question says that the object is there, so the plan goes on with the likeliest region.
+            slot = max(facts, key=lambda slot: reading.match(facts[slot]))
+            return self._apply(board, slot, facts[slot], must_match=True)
         return actions[0] if actions else None
+
+    def _apply(self, board: Board, slot: int, facts: Facts, must_match: bool = False) -> int | None:
+        costs = tuple(tool.cost(rounded_size(board.size_px(slot), 2)) for tool in self.briefing.operators)
+        operator = reading_for(self.statistics, board.question).plan(facts, costs, must_match).operator
+        return None if operator is None else self.briefing.apply(slot, operator)
 
 
 class VotingOptions(Settings):
