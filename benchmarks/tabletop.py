@@ -83,15 +83,13 @@ def scene_ms(table: Table, count: int, seed: int) -> list[float]:
 def main() -> None:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    print(
-        f"{'':16}{'objects':>8}{'stock, ms':>11}{'frame, ms':>11}{'× stock':>9}{'box, ms':>9}{'reset, ms':>11}"
-    )
+    print(f"{'Times in ms':16}{'objects':>8}{'stock':>8}{'frame':>8}{'× stock':>9}{'box':>9}{'reset':>8}")
     for name, conditions in CONDITIONS.items():
         table = Table(conditions=conditions)
         for count in COUNTS:
             times = [scene_ms(table, count, 10_000 + scene) for scene in range(SCENES)]
             stock, frame, box, reset = map(statistics.median, zip(*times, strict=True))
-            print(f"{name:16}{count:8}{stock:11.1f}{frame:11.2f}{stock / frame:9.1f}{box:9.2f}{reset:11.1f}")
+            print(f"{name:16}{count:8}{stock:8.1f}{frame:8.2f}{stock / frame:9.1f}{box:9.2f}{reset:8.1f}")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from chromagym.world import table
 from chromagym.world.camera import Pinhole
 from chromagym.world.scene import Body, Pose, on_ground
 
-Spots: TypeAlias = NDArray[np.complex128]
+Spots: TypeAlias = NDArray[np.complexfloating]
 """Places on the table, as x + iy."""
 
 LEAST_SHOWN = 0.4
@@ -161,12 +161,12 @@ class Layer:
     def _hidden_spots(self, spots: Spots, half_heights_m: Floats | float) -> Spots:
         """The places on the table behind the tops of bodies at `spots`."""
         x, y, z = self._camera[:, 3].tolist()
-        return complex(x, y) + (spots - complex(x, y)) * (z / (z - 2 * half_heights_m))
+        return np.asarray(complex(x, y) + (spots - complex(x, y)) * (z / (z - 2 * half_heights_m)))
 
     def _is_in_view(self, bulk: _Bulk, spots: Spots) -> Bools:
         ends = np.array([spots, self._hidden_spots(spots, bulk.half_height_m)])
         inside_m = (ends[..., None] * self._inward.conj()).real - self._offsets_m
-        return inside_m.min(axis=(0, 2)) > bulk.radius_m
+        return np.asarray(inside_m.min(axis=(0, 2)) > bulk.radius_m)
 
     def _gaps_m(self, bulk: _Bulk, spots: Spots, others: Sequence[_Drop]) -> Floats:
         """How much table the camera would see between a body at each spot and the nearest other, at least."""

@@ -9,7 +9,7 @@ import numpy as np
 from chromagym.arrays import Floats, Records
 from chromagym.jit import pixel_kernel
 from chromagym.sim.physics import MAX_SHAPES
-from chromagym.world.scene import Body, Box, Cylinder, Shape, Sphere, transform
+from chromagym.world.scene import Body, Box, Cylinder, Prism, Shape, Sphere, transform
 
 OUTLINE = np.dtype(
     [
@@ -46,7 +46,7 @@ def _bounds(shapes: Sequence[Shape]) -> tuple[Floats, Floats]:
 
 def _half_extent(shape: Shape) -> Floats:
     solid, axes = shape.solid, np.abs(transform(rpy=shape.rpy)[:, :3])
-    if isinstance(solid, Box):
+    if isinstance(solid, Box | Prism):
         return np.asarray(axes @ np.array(solid.size) / 2)
     if isinstance(solid, Cylinder):
         return np.asarray(axes[:, 2] * solid.length / 2 + solid.radius * np.hypot(axes[:, 0], axes[:, 1]))

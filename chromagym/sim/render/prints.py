@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import cv2
 import numpy as np
 
-from chromagym.arrays import Ints, Records, Singles
+from chromagym.arrays import Floats, Ints, Records, Singles
 from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd, tiles
 from chromagym.sim.render.reflection import Ink, Lights, Spot
@@ -41,11 +41,12 @@ class Atlas(NamedTuple):
 
 @functools.cache
 def atlas() -> Atlas:
-    tables, places = [], {}
+    tables: list[Floats] = []
+    places = {}
     for name in IDENTITIES:
         shares = texture(name) / 255
         places[name] = (sum(map(len, tables)), len(shares), shares.shape[1], float(shares.mean()))
-        tables.append(cv2.integral(shares - shares.mean()).ravel())
+        tables.append(np.asarray(cv2.integral(shares - shares.mean()), float).ravel())
     return Atlas(np.concatenate(tables, dtype=np.float32), places)
 
 

@@ -62,7 +62,7 @@ class Renderer:
         self.whole: tiles.Window = (0, 0, width, height)
         self._nearness, self._seen, self._taped = aligned(3, height, width)
         self._spans = aligned(len(tiles.PLANES), rows, columns + tiles.SIZE)
-        self._anywhere = self._spans[:2] + np.array([np.inf, 0], np.float32)[:, None, None]
+        self._anywhere: Singles = self._spans[:2] + np.array([np.inf, 0], np.float32)[:, None, None]
         self._found = np.zeros((rows * columns, 2), np.int32)
         self._scratch = np.zeros(2, solids.SOLID)
         self._shaded = np.zeros((0, rows, columns), np.int64)
@@ -129,8 +129,8 @@ class Renderer:
             visibility.sight_all(self._solids, views)
         tiles.measure(views, nearness, seen, self._spans)
         if len(self._markings[0]):
-            buffers = self._anywhere, self._spans, self._found, self._taped
-            tape.cover(*self._markings, self._ground, views, seen, *buffers)
+            ground = *self._markings, self._ground
+            tape.cover(*ground, views, seen, self._anywhere, self._spans, self._found, self._taped)
 
     def shade(self, sources: Singles, response: Singles, flicker: Singles | None, signal: Singles) -> None:
         """Fill in `signal`, 3 × height × width in whole tiles, under a light as `Lamps` describes it."""
@@ -156,10 +156,8 @@ class Renderer:
         lights = sources, response, self._steady if flicker is None else flicker, lit, self._shaded
         shading.shade(*finishes, *lights, *visible, self._taped, self._spans, self._sides, signal)
         if len(self._prints):
-            inked = self._prints, self._gloss, prints.atlas().sums, _INK
-            prints.apply(
-                self._solids, *inked, *lights, *visible, self._spans, self._found, self._footprints, signal
-            )
+            inked = self._solids, self._prints, self._gloss, prints.atlas().sums, _INK
+            prints.apply(*inked, *lights, *visible, self._spans, self._found, self._footprints, signal)
         visibility.filter_edges(
             self._solids, self._ground, self._views, self._seen, self._taped, self._spans, signal
         )

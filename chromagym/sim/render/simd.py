@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.types.containers import StarArgTuple
+from numba.core.types.containers import StarArgTuple, UniTuple
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 8
@@ -213,7 +213,7 @@ def _gather_pairs(_typing: Any, array: Any, places: Any) -> Any:
         parted = [builder.shuffle_vector(*halves, order) for order in orders]
         return context.make_tuple(builder, signature.return_type, parted)
 
-    return (types.UniTuple(_lanes, 2)(array, places), lower) if array.dtype == types.float32 else None
+    return (UniTuple(_lanes, 2)(array, places), lower) if array.dtype == types.float32 else None
 
 
 def _lowest_bit(_typing: Any, number: Any) -> Any:
