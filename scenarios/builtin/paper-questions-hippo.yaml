@@ -5,4 +5,4 @@ env_args: {query: "where are the blue circles?", difficulty: paper}
 agent: hippo
 seeds: 20
 sweep:
-  env_args.alpha: [0.1, 0.2, 0.5, 1, 3]
+  env_args.alpha: [0.1, 0.3, 1, 3]

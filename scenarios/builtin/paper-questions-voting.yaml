@@ -5,4 +5,4 @@ env_args: {query: "where are the blue circles?", difficulty: paper}
 agent: voting
 seeds: 20
 sweep:
-  agent_args.repeats: [3, 5, 9]
+  agent_args.repeats: [3, 7]

@@ -46,7 +46,7 @@ class Chart:
         axes.set_xlim(left=0)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.2)
-        axes.legend(frameon=False)
+        figure.legend(loc="outside upper center", ncols=len(self.curves), frameon=False)
         drawing = io.BytesIO()
         figure.savefig(drawing, format="svg", metadata={"Date": None})
         return drawing.getvalue()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from chromagym.agents.tabletop.timing import QUERY
 from chromagym.scenarios.arenas import SOCCER, TABLETOP, Arena
 from chromagym.scenarios.dotted import as_assignments
 from chromagym.scenarios.paper import soccer, tabletop, timings
@@ -123,7 +124,7 @@ EXPERIMENTS = (
     ),
     Experiment(
         "Figure 7: time against the number of regions",
-        f"For “{timings.QUESTION}”, with three operators, in this machine's CPU time, compilation aside.",
+        f"For “{QUERY}”, with three operators, in this machine's CPU time, compilation aside.",
         (),
         timings.figure_7,
         arena=TABLETOP,

@@ -63,19 +63,20 @@ def reliability(trials: Trials) -> Iterator[Line | Chart]:
         ours = "hippo {}; naive {}".format(*(PERCENT.text(own.mean("success")) for own in asked))
         yield Line(f"“{title}”", "", ours, len(asked[0]))
 
-    curve = [_point(own, f"α = {value:g}") for value, own in by_alpha.items()]
+    curve = [_point(own, f"{value:g}") for value, own in by_alpha.items()]
     for name, own in rivals.items():
         rival = _point(own)
         lead = height_at(curve, rival.x) - rival.y.mean
         ours = "hippo is never that cheap" if math.isnan(lead) else POINTS.number(lead, "+") + POINTS.name
         yield Line(f"hippo's curve − {name}, at its cost", "", ours, len(own), "above 0", lead > 0)
     yield Chart(
-        "Reliability against cost, as hippo's α and voting's repeats vary. Upright lines are 95% intervals.",
+        "Reliability against cost, with hippo's α and voting's repeats beside their points. "
+        "Upright lines are 95% intervals.",
         "Mean cost of a question",
         "Right answers (%)",
         {
             "hippo": curve,
-            "voting": [_point(own, f"of {count}") for count, own in by_repeats.items()],
+            "voting": [_point(own, str(count)) for count, own in by_repeats.items()],
             "continual": [_point(continual)],
             "naive": [_point(naive)],
         },

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import gymnasium as gym
-from chromagym.agents.tabletop.timing import planning_time_s
 
 from chromagym.agents.base import Agent
+from chromagym.agents.tabletop.timing import QUERY, planning_time_s
 from chromagym.envs.tabletop_settings import DIFFICULTIES
 from chromagym.scenarios.episode import table_of
 from chromagym.scenarios.harness import make_agent
@@ -18,7 +18,6 @@ from chromagym.scenarios.scenario import FIRST_SEED
 from chromagym.scenarios.scoring.statistics import estimate
 from chromagym.world.things import MAX_OBJECTS
 
-QUESTION = "where are the blue circles?"
 REGIONS = range(1, MAX_OBJECTS + 1)
 SCENES = 4
 _TARGET_REGIONS = 8
@@ -27,7 +26,7 @@ _WARM_UP_SCENES = 2
 
 def figure_7(_trials: Trials) -> Iterator[Line | Chart]:
     apart = DIFFICULTIES["paper"].model_copy(update={"crowding": 0.0})  # So that an object is a region.
-    with gym.make("TabletopQuery-v0", query=QUESTION, difficulty=apart) as env:
+    with gym.make("TabletopQuery-v0", query=QUERY, difficulty=apart) as env:
         totals = {name: _totals(name, env) for name in ("hippo", "continual", "naive")}
         cold, flat, cached = _plans("hippo", env), _plans("flat", env), _plans("hippo", env, cached=True)
     at = REGIONS.index(_TARGET_REGIONS)
@@ -43,7 +42,7 @@ def figure_7(_trials: Trials) -> Iterator[Line | Chart]:
             f"Planning and execution, {_TARGET_REGIONS} regions, {name}", papers[name], points[at].y, MS
         )
     yield Chart(
-        f"Figure 7(a): planning time. flat is drawn up to its cap of {len(flat)} regions.",
+        f"Figure 7(a): planning, up to the first action. flat is drawn up to its cap of {len(flat)} regions.",
         "Regions",
         "Planning time (ms)",
         {"hippo, cold": cold, "flat": flat, "hippo, cached": cached},
