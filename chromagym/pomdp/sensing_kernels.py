@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chromagym.arrays import Floats, Ints, Records, Singles
-from chromagym.jit import inlined, pixel_kernel
+from chromagym.jit import inlined, pixel_kernel, stage
 from chromagym.pomdp.sensing_problem import Core
 
 MAX_LOOKS = 500
@@ -68,7 +68,7 @@ def _place_taps(core: Core, pairs: Pairs, s: int, t: int) -> None:
             tap["near"], tap["far"] = core.discount * chance * (1 - part), core.discount * chance * part
 
 
-@pixel_kernel
+@stage
 def _solve_pair(core: Core, pairs: Pairs, s: int, t: int, table: int) -> None:
     """Value iteration from below, for weight 1 on state s and `odds` on state t."""
     _place_taps(core, pairs, s, t)

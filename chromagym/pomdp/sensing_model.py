@@ -17,29 +17,31 @@ _MAX_LIKELIHOODS = 20_000_000
 class SensingModel(NamedTuple):
     """The problem's states are those in which the model can start; its outcomes are the observations."""
 
+    model: Model
     problem: SensingProblem
     actions: tuple[int, ...]
     """The model's action for each operator, then for each answer."""
 
     def solution(self, policy: SensingPolicy) -> Solution:
         """A solution of the model, from one of the problem."""
-        return Solution(policy.lower, policy.upper, CountingPolicy(policy, self.actions))
+        return Solution(policy.lower, policy.upper, CountingPolicy(policy, self.model, self.actions))
 
 
 @dataclass(frozen=True)
 class CountingPolicy:
     policy: SensingPolicy
+    model: Model
     actions: tuple[int, ...]
 
     def controller(self) -> "CountingController":
-        return CountingController(self.policy, self.actions)
+        return CountingController(self.policy, self.model, self.actions)
 
 
 class CountingController:
     """Counts the outcomes of each operator. Once it has answered it repeats the answer, which is free."""
 
-    def __init__(self, policy: SensingPolicy, actions: tuple[int, ...]) -> None:
-        self._policy, self._actions = policy, actions
+    def __init__(self, policy: SensingPolicy, model: Model, actions: tuple[int, ...]) -> None:
+        self._policy, self._model, self._actions = policy, model, actions
         self._counts = [[0] * table.shape[1] for table in policy.problem.likelihoods]
         self._choice = policy.decide(self._counts)
 
@@ -47,6 +49,7 @@ class CountingController:
         return self._actions[self._choice]
 
     def observe(self, observation: int) -> None:
+        self._model.check_observation(observation)
         if self._choice < len(self._counts):
             self._counts[self._choice][observation] += 1
             self._choice = self._policy.decide(self._counts)
@@ -74,4 +77,4 @@ def as_sensing(model: Model) -> SensingModel | None:
         return None  # Looking for ever could beat every answer.
     likelihoods = tuple(model.observations[action].toarray()[states] for action in operators)
     problem = SensingProblem(model.start[states], likelihoods, costs, rewards, model.discount)
-    return SensingModel(problem, (*operators, *answers))
+    return SensingModel(model, problem, (*operators, *answers))

@@ -35,7 +35,7 @@ _TAP = _record(shift="i8", near="f8", far="f8")
 
 def search(core: Core, gap: float, timeout_s: float, max_nodes: int) -> Plan:
     """Give the three kinds of sweep equal work, at ever finer thresholds, until the bounds meet."""
-    (operators, states), deadline = core.costs.shape, time.perf_counter() + timeout_s
+    operators, states = core.costs.shape
     if operators > MAX_OPERATORS:
         raise InputError(f"At most {MAX_OPERATORS} operators can matter, not {operators}")
     node_bytes = _NODE.itemsize + operators * _ARM.itemsize + _EDGES_PER_NODE * _EDGE.itemsize
@@ -48,6 +48,10 @@ def search(core: Core, gap: float, timeout_s: float, max_nodes: int) -> Plan:
     pairs, graph = _pairs(core), _graph(core, capacity)
     beliefs[0] = core.prior
     kernels.add_node(core, pairs, graph, beliefs, 0, 0)
+    # These two calls change nothing. They keep the time for compiling out of the timeout.
+    kernels.sweep(core, pairs, graph, beliefs, path, counts, kernels.PROVE, 0, math.inf, 0, 0)
+    kernels.rehash(graph)
+    deadline = time.perf_counter() + timeout_s
     stamps, work, coarsest = [1, 1, 1], [0.0, 0.0, 0.0], float(graph.nodes[0]["stop"]) / 32
     while min(work) < math.inf and graph.nodes[0]["ceiling"] - graph.nodes[0]["floor"] > gap:
         nodes, edges, _ = graph.used.tolist()

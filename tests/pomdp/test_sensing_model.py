@@ -3,6 +3,7 @@ import csv
 import numpy as np
 import pytest
 
+from chromagym.checks import InputError
 from chromagym.pomdp.model import Model
 from chromagym.pomdp.reading import read
 from chromagym.pomdp.sensing import solve_sensing
@@ -34,6 +35,13 @@ def test_the_controller_speaks_in_the_models_actions():
             controller.observe(heard)
         assert actions[:2] == [1, 1]
         assert actions[-2:] == [door, door]
+
+
+@pytest.mark.parametrize("observation", [-1, 2])
+def test_the_controller_refuses_an_observation_that_does_not_exist(observation):
+    found = as_sensing(doors())
+    with pytest.raises(InputError, match="observation"):
+        found.solution(solve_sensing(found.problem)).controller().observe(observation)
 
 
 def test_a_start_in_the_terminal_state_earns_nothing():
