@@ -1,12 +1,15 @@
 """One entry to both solvers."""
 
+import functools
 import math
 import time
+
+import numpy as np
 
 from chromagym.checks import InputError
 from chromagym.pomdp.model import Model
 from chromagym.pomdp.point_based import solve_point_based
-from chromagym.pomdp.sensing import solve_sensing
+from chromagym.pomdp.sensing import SensingProblem, solve_sensing
 from chromagym.pomdp.sensing_model import as_sensing
 from chromagym.pomdp.solution import Solution
 
@@ -22,4 +25,12 @@ def solve(model: Model, gap: float = 0.1, timeout_s: float = 20) -> Solution:
     left_s = max(timeout_s - (time.monotonic() - began), 0.0)
     if sensing is None:
         return solve_point_based(model, gap, left_s)
+    _compile_sensing()
     return sensing.solution(solve_sensing(sensing.problem, gap, left_s))
+
+
+@functools.cache
+def _compile_sensing() -> None:
+    """Solve a small problem, so that compiling takes nothing from a timeout."""
+    sensor = np.array([[0.8, 0.2], [0.3, 0.7]])
+    solve_sensing(SensingProblem(np.full(2, 0.5), (sensor,), np.ones(1), 100 * np.eye(2), 0.99))
