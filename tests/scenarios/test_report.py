@@ -42,11 +42,14 @@ def sees_in_bright_light(cell, seed):
 def stored(folder, axes, play=sees_in_bright_light, seeds=10, **settings):
     """A sweep whose episodes come from `play`: metrics, the cause of an error, or None if unplayed."""
     scenario = Scenario(env="AiboFindBall-v0", sweep=axes, seeds=seeds, **settings)
-    cells = [Cell(cell, cell.get("agent", scenario.agent), repr(cell), "", None) for cell in scenario.grid()]
+    cells = [
+        Cell(cell, cell.get("agent", scenario.agent), repr(cell), "", None, frozenset())
+        for cell in scenario.grid()
+    ]
     timeline = {"time_s": [0, 1, 2], "lux": [0, 0, 0], "kelvin": [3200] * 3, "mean_iou": [1, math.nan, 0]}
     folder.mkdir(parents=True)
     with database.creating(folder) as connection:
-        store = Store(connection, folder, Plan(scenario, HOSTILE, (), cells, {}))
+        store = Store(connection, folder, Plan(scenario, HOSTILE, (), cells))
         for position, cell in enumerate(cells):
             for seed in scenario.seed_list:
                 if isinstance(played := play(cell.swept, seed), str):
