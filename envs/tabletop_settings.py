@@ -20,7 +20,7 @@ from chromagym.world.things import MAX_OBJECTS, Kind
 MAX_OPERATORS = 12
 DIFFICULTIES = {
     "easy": Conditions(),
-    "paper": Conditions(shake=4, crowding=0.15, paint_spread=0.5),
+    "paper": Conditions(shake=6, crowding=0.2, paint_spread=0.35),
 }
 
 
