@@ -1,4 +1,4 @@
-"""A frame of a run's video: the overview, the camera and the segmentation side by side, over a caption."""
+"""Drawing on frames: a soccer video's overview, camera and segmentation, and the table's regions."""
 
 from collections.abc import Sequence
 from typing import cast
@@ -27,6 +27,7 @@ LABEL_RGB = {
 }
 _PALETTE = np.array([LABEL_RGB[color] for color in COLORS], np.uint8)
 BACKGROUND, INK = (16, 17, 20), (235, 235, 235)
+_ACTIVE, _MARKED = (0, 200, 255), (255, 220, 0)
 _FONT, _FONT_WEIGHT = cv2.FontFace("sans"), 450
 
 
@@ -34,11 +35,11 @@ def side_by_side(overview: Bytes, image: Bytes, percept: Percept | None) -> Byte
     """The three panels, from an overview of `PANEL_SIZE` and an RGB camera image of any size."""
     frame = np.full((FRAME_SIZE[1], FRAME_SIZE[0], 3), BACKGROUND, np.uint8)
     scale = min(PANEL_SIZE[0] / image.shape[1], PANEL_SIZE[1] / image.shape[0])
-    panels = [overview, _scaled(image, scale, cv2.INTER_AREA)]
+    panels = [overview, scaled(image, scale, cv2.INTER_AREA)]
     if percept is None:
         write(frame, "This agent shows no percept", (2 * PANEL_SIZE[0] + 56, PANEL_SIZE[1] // 2), 15)
     else:
-        panels.append(_scaled(_PALETTE[percept.labels], scale, cv2.INTER_NEAREST_EXACT))
+        panels.append(scaled(_PALETTE[percept.labels], scale, cv2.INTER_NEAREST_EXACT))
         for detection in percept.detections:
             _outline(panels[-1], detection, scale)
     for index, panel in enumerate(panels):
@@ -56,7 +57,18 @@ def caption(frame: Bytes, *texts: str) -> None:
         write(frame, text, (index * PANEL_SIZE[0] + 10, FRAME_SIZE[1] - 11), 15)
 
 
-def _scaled(image: Bytes, scale: float, interpolation: int) -> Bytes:
+def region_ink(*, is_active: bool, is_marked: bool) -> tuple[int, int, int]:
+    return _MARKED if is_marked else _ACTIVE if is_active else INK
+
+
+def box_region(picture: Bytes, name: str, box: Sequence[float], ink: tuple[int, int, int]) -> None:
+    """Outline and name a region of the table, legibly under any light."""
+    corners = [round(value) for value in box]
+    cv2.rectangle(picture, corners, ink, 1 if ink == INK else 3)
+    _tag(picture, name, corners)
+
+
+def scaled(image: Bytes, scale: float, interpolation: int) -> Bytes:
     size = max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
     return cast(Bytes, cv2.resize(image, size, interpolation=interpolation))
 
@@ -65,10 +77,10 @@ def _outline(panel: Bytes, detection: Detection, scale: float) -> None:
     left, top, width, height = (round(value * scale) for value in detection.box)
     for color, thickness in ((BACKGROUND, 3), (INK, 1)):
         cv2.rectangle(panel, (left - 3, top - 3), (left + width + 2, top + height + 2), color, thickness)
-    tag(panel, f"{detection.name} {detection.range_m:.1f} m", (left, top, width, height))
+    _tag(panel, f"{detection.name} {detection.range_m:.1f} m", (left, top, width, height))
 
 
-def tag(panel: Bytes, text: str, box: Sequence[int]) -> None:
+def _tag(panel: Bytes, text: str, box: Sequence[int]) -> None:
     """Write a name above a box, or below it where there is no room."""
     left, top, _, height = box
     text_width = cv2.getTextSize((0, 0), text, (0, 0), _FONT, 13, _FONT_WEIGHT)[2] + 8

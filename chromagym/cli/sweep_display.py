@@ -18,7 +18,7 @@ from chromagym.scenarios.sweeping.sweep import Progress
 _MAX_ROWS = 60
 _MAX_CAUSES = 5
 _WIDEST_VALUE = 40
-_MEANS = ("time_s", "return", "mean_iou")
+_MEANS = ("time_s", "return", "mean_iou", "cost", "looks")
 
 
 @contextlib.contextmanager
@@ -59,8 +59,11 @@ def show_summary(results: Results) -> bool:
     """Print the table, and the causes of errors. Returns whether there were any."""
     cells = summarize(results.episodes())
     keys = list(results.scenario.sweep) or ["agent"]
-    header = [*(key.removeprefix("env_args.") for key in keys), "n", "success (95%)", *_MEANS, "errors"]
-    rows = [header, *(_row(cell, keys) for cell in cells[:_MAX_ROWS])]
+    names = [
+        name for name in _MEANS if any(name in cell.estimates and cell.estimates[name].n for cell in cells)
+    ]
+    header = [*(key.removeprefix("env_args.") for key in keys), "n", "success (95%)", *names, "errors"]
+    rows = [header, *(_row(cell, keys, names) for cell in cells[:_MAX_ROWS])]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         aligned = [
@@ -75,11 +78,11 @@ def show_summary(results: Results) -> bool:
     return errors > 0
 
 
-def _row(cell: CellSummary, keys: Sequence[str]) -> list[str]:
+def _row(cell: CellSummary, keys: Sequence[str], names: Sequence[str]) -> list[str]:
     texts = [as_text(cell.cell.get(key, cell.agent)) for key in keys]
     values = [text if len(text) <= _WIDEST_VALUE else f"{text[: _WIDEST_VALUE - 3]}..." for text in texts]
     success = cell.estimates["success"]
-    means = [cell.estimates[name].mean if name in cell.estimates else math.nan for name in _MEANS]
+    means = [cell.estimates[name].mean if name in cell.estimates else math.nan for name in names]
     interval = f"{success.mean:.2f} ({_number(success.low)}-{_number(success.high)})" if success.n else "-"
     return [*values, str(cell.n), interval, *map(_number, means), str(cell.errors)]
 

@@ -16,7 +16,7 @@ SLIDE_RATE_HZ = 1
 _LEFT = PICTURE_WIDTH_PX + 20
 _FIRST_ROW, _ROW_PX, _ROWS = 160, 18, 16
 _BAR_LEFT, _BAR_PX = _LEFT + 40, 110
-_ACTIVE, _MARKED, _TROUGH = (0, 200, 255), (255, 220, 0), (52, 55, 63)
+_TROUGH = (52, 55, 63)
 
 
 def slides(transcript: Transcript) -> Iterator[Bytes]:
@@ -47,9 +47,7 @@ def _boxed(moment: Moment, frame_size: tuple[int, int]) -> Bytes:
     image = cast(Bytes, cv2.imdecode(np.frombuffer(moment.jpeg, np.uint8), cv2.IMREAD_COLOR_RGB))
     picture = cast(Bytes, cv2.resize(image, [max(round(side * scale), 1) for side in frame_size]))
     for spot in moment.spots:
-        box = [round(value * scale) for value in spot.box]
-        cv2.rectangle(picture, box, _ink(spot), 3 if spot.is_active or spot.is_marked else 1)
-        panels.tag(picture, spot.name, box)
+        panels.box_region(picture, spot.name, [value * scale for value in spot.box], _ink(spot))
     return picture
 
 
@@ -62,4 +60,4 @@ def _bar(slide: Bytes, spot: Spot, baseline: int) -> None:
 
 
 def _ink(spot: Spot) -> tuple[int, int, int]:
-    return _MARKED if spot.is_marked else _ACTIVE if spot.is_active else panels.INK
+    return panels.region_ink(is_active=spot.is_active, is_marked=spot.is_marked)

@@ -4,17 +4,19 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import cv2
 import gymnasium as gym
 import numpy as np
 
 from chromagym.agents.base import Agent
+from chromagym.scenarios import panels
 from chromagym.scenarios.beliefs import confidence_of
 from chromagym.scenarios.episode import Step, table_of
 from chromagym.scenarios.scoring.album import as_jpeg
 from chromagym.scenarios.scoring.metrics import METRICS, Outcome, light_timeline
 from chromagym.world.board import Action
 
-_FRAME_SIZE_PX = 320
+_FRAME_WIDTH_PX = 320
 
 
 class Answer(NamedTuple):
@@ -44,8 +46,16 @@ class AnswerSheet:
             self._events.append((step.time_s, f"{describe(action)}:", step.info["outcome"]))
             self._looks += action.tool is not None and not is_refused(step)
         if action is None or step.is_last:
-            picture = self._table.inspection.boxed(self._table.picture())
-            self._frames.append((step.time_s, as_jpeg(picture, _FRAME_SIZE_PX)))
+            self._frames.append((step.time_s, self._photograph(step)))
+
+    def _photograph(self, step: Step) -> bytes:
+        briefing = self._table.briefing
+        board, scale = briefing.read(step.observation), _FRAME_WIDTH_PX / briefing.frame_size[0]
+        picture = panels.scaled(self._table.picture(), scale, cv2.INTER_AREA)
+        for slot in board.regions:
+            ink = panels.region_ink(is_active=False, is_marked=board.marks[slot])
+            panels.box_region(picture, region_name(slot), board.boxes[slot] * scale, ink)
+        return as_jpeg(picture, _FRAME_WIDTH_PX)
 
     def outcome(self, agent: Agent) -> Outcome:
         last = self._last
