@@ -128,7 +128,7 @@ def _silhouette(view: View, sight: Sight, slack_rad: float) -> tuple[Bytes, Ints
 def _surface(shape: Shape) -> Floats:
     """Points in the body's frame whose convex hull is close to the shape."""
     solid, around = shape.solid, np.arange(16) * math.tau / 16
-    if isinstance(solid, Box):
+    if isinstance(solid, Box | Prism):
         points = (np.indices((2, 2, 2)).reshape(3, -1).T - 0.5) * solid.size
     else:
         if isinstance(solid, Cylinder):

@@ -1,4 +1,4 @@
-"""Time the tabletop's frames beside stock `getCameraImage` on the same scenes, on one core, in one run."""
+"""Time the tabletop's steps beside stock `getCameraImage` on the same scenes, on one core, in one run."""
 
 import math
 import os
@@ -6,20 +6,19 @@ import statistics
 import time
 from collections.abc import Callable
 
+import gymnasium as gym
 import numpy as np
 
-from chromagym.envs.table import CAMERA, Conditions, Table
+from chromagym.envs.table import CAMERA, Table
 from chromagym.sim import meshes
-from chromagym.sim.lamps import Lamps
-from chromagym.sim.lighting import choose_lighting
 from chromagym.sim.physics import Client, position_and_quaternion, pybullet
+from chromagym.vision.operators import Operator
 from chromagym.world.scene import Box, Cylinder, Shape, transform
-from chromagym.world.things import KINDS
 
 COUNTS = 1, 4, 8, 16
-CONDITIONS = {"benign": Conditions(), "shaken, crowded": Conditions(shake=2, crowding=0.3, paint_spread=0.5)}
 SCENES, FRAMES, STOCK_FRAMES = 7, 20, 2
-BOX = 260, 180, 120, 120
+IDLE = Operator("idle", ("done",), lambda _image, _mask: "done")
+"""So a step is the frame, finding the largest region again, and the observation."""
 
 
 class Stock:
@@ -66,16 +65,14 @@ def mean_ms(work: Callable[[int], object], count: int) -> float:
     return (time.perf_counter() - start) / count * 1e3
 
 
-def scene_ms(table: Table, count: int, seed: int) -> list[float]:
-    """Stock's frame, our frame, our box and our reset. In turn, so that a busy moment slows them all."""
-    rng = np.random.default_rng(seed)
-    kinds = [KINDS[index] for index in rng.integers(len(KINDS), size=count)]
-    reset_ms = mean_ms(lambda _: table.reset(kinds, rng), 3)
-    lamps = Lamps(choose_lighting(), rng)
+def scene_ms(whole: gym.Env, windowed: gym.Env, count: int, seed: int) -> list[float]:
+    """Stock's frame, our step with the image and without, and our reset. In turn, to share any busy moment."""
+    reset_ms = mean_ms(lambda _: whole.reset(seed=seed, options={"objects": count}), 2)
+    windowed.reset(seed=seed, options={"objects": count})
     return [
-        mean_ms(Stock(table).frame, STOCK_FRAMES),
-        mean_ms(lambda index: table.frame(lamps, index / 30), FRAMES),
-        mean_ms(lambda index: table.frame(lamps, index / 30, BOX), FRAMES),
+        mean_ms(Stock(whole.unwrapped.table).frame, STOCK_FRAMES),
+        mean_ms(lambda _: whole.step(0), FRAMES),
+        mean_ms(lambda _: windowed.step(0), FRAMES),
         reset_ms,
     ]
 
@@ -83,13 +80,20 @@ def scene_ms(table: Table, count: int, seed: int) -> list[float]:
 def main() -> None:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    print(f"{'Times in ms':16}{'objects':>8}{'stock':>8}{'frame':>8}{'× stock':>9}{'box':>9}{'reset':>8}")
-    for name, conditions in CONDITIONS.items():
-        table = Table(conditions=conditions)
+    print(
+        "| Difficulty | Objects | Stock, ms | Step with `image=True`, ms | × stock | Default step, ms | × stock | Reset, ms |"
+    )
+    print("|---" * 8 + "|")
+    for difficulty in ("easy", "paper"):
+        whole, windowed = (
+            gym.make("chromagym:TabletopQuery-v0", difficulty=difficulty, operators=[IDLE], image=image)
+            for image in (True, False)
+        )
         for count in COUNTS:
-            times = [scene_ms(table, count, 10_000 + scene) for scene in range(SCENES)]
-            stock, frame, box, reset = map(statistics.median, zip(*times, strict=True))
-            print(f"{name:16}{count:8}{stock:8.1f}{frame:8.2f}{stock / frame:9.1f}{box:9.2f}{reset:8.1f}")
+            times = [scene_ms(whole, windowed, count, 10_000 + scene) for scene in range(SCENES)]
+            stock, full, window, reset = map(statistics.median, zip(*times, strict=True))
+            steps = " | ".join(f"{ms:.2f} | {stock / ms:.0f}" for ms in (full, window))
+            print(f"| {difficulty} | {count} | {stock:.0f} | {steps} | {reset:.0f} |")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""`TabletopQuery-v0`."""
+"""`TabletopQuery-v0`: choose operators and regions, then answer a question about the table."""
 
 import functools
 import math
@@ -48,10 +48,10 @@ class TabletopQuery(gym.Env[Any, Any]):
         build = functools.partial(Table, settings.camera, settings.renderer, settings.difficulty)
         self._no_window: InputError | None = None
         try:
-            self._table = build(window=self.render_mode == "human")
+            self.table = build(window=self.render_mode == "human")
         except InputError as error:
             # Left for `step` to raise: Gymnasium's checker resets an env in every mode, display or none.
-            self._table, self._no_window = build(), error
+            self.table, self._no_window = build(), error
         self._background = self._learn_background()
         self.briefing = TabletopBriefing(
             operators=operator_tools(settings.operators),
@@ -89,11 +89,11 @@ class TabletopQuery(gym.Env[Any, Any]):
         self.kinds = (
             quiz.draw_objects(self.question, objects, kinds_rng) if isinstance(objects, int) else objects
         )
-        self._table.reset(self.kinds, table_rng)
+        self.table.reset(self.kinds, table_rng)
         self.lamps = Lamps(lighting, light_rng)
         self._steps, self._cost = 0, 0.0
         self._capture()
-        self.key = quiz.Key(self._table.owners())
+        self.key = quiz.Key(self.table.owners())
         self.inspection = Inspection(
             self.briefing, settings.operators, self._background, self.question, self._image
         )
@@ -138,15 +138,15 @@ class TabletopQuery(gym.Env[Any, Any]):
     def picture(self) -> Bytes:
         """The whole frame now, in RGB. A look at this instant saw these same pixels."""
         self._check_running()
-        return self._table.frame(self.lamps, self._time_s)
+        return self.table.frame(self.lamps, self._time_s)
 
     def look(self, window: tuple[int, int, int, int]) -> Bytes:
         """The frame now, of which only that box need be valid."""
-        return self._image if self.settings.image else self._table.frame(self.lamps, self._time_s, window)
+        return self._image if self.settings.image else self.table.frame(self.lamps, self._time_s, window)
 
     def close(self) -> None:
         self._is_closed = True
-        self._table.close()
+        self.table.close()
 
     @property
     def _time_s(self) -> float:
@@ -155,10 +155,10 @@ class TabletopQuery(gym.Env[Any, Any]):
     def _learn_background(self) -> Background:
         """From the empty table, under the default light whatever the episodes' will be."""
         rng = np.random.default_rng(0)
-        self._table.reset((), rng)
+        self.table.reset((), rng)
         lamps = Lamps(Lighting(), rng)
         return Background.learn(
-            [self._table.frame(lamps, look * STEP_S) for look in range(_BACKGROUND_FRAMES)]
+            [self.table.frame(lamps, look * STEP_S) for look in range(_BACKGROUND_FRAMES)]
         )
 
     def _check_open(self) -> None:
@@ -181,11 +181,11 @@ class TabletopQuery(gym.Env[Any, Any]):
         return number
 
     def _capture(self) -> None:
-        self._image = self._table.frame(self.lamps, self._time_s)
+        self._image = self.table.frame(self.lamps, self._time_s)
         if self.settings.truth:
             self._surfaces: dict[str, NDArray[Any]] = {
-                "labels": self._table.labels(),
-                "depth": self._table.depth(),
+                "labels": self.table.labels(),
+                "depth": self.table.depth(),
             }
 
     def _observe(self) -> dict[str, Any]:

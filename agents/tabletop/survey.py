@@ -34,7 +34,7 @@ class Survey:
     """By splitter: 1 if no piece held all of the region's objects, of which there were several."""
 
     def as_knowledge(self) -> Knowledge:
-        knowledge = {}
+        knowledge: Knowledge = {}
         for name, value in vars(self).items():
             is_table = isinstance(value, Mapping)
             knowledge |= (
