@@ -58,6 +58,10 @@ def check_fit(recipe: Recipe, arena: Arena) -> None:
     """Refuse a built-in agent of another arena, or arguments that it does not take. Nothing is imported."""
     if (home := BUILT_IN.get(check_name(recipe.name))) is arena:
         options = getattr(arena.agents[recipe.name], "Options", Settings)
+        if strays := set(recipe.args).intersection(arena.settings.model_fields) - set(options.model_fields):
+            raise InputError(
+                f"agent_args: {min(strays)!r} is a keyword of the env, so it belongs in env_args"
+            )
         if recipe.args and not options.model_fields:
             raise InputError(f"agent_args: {recipe.name!r} takes none, but is given {', '.join(recipe.args)}")
         parse(options, dict(recipe.args), f"agent_args of {recipe.name!r}")

@@ -1,6 +1,7 @@
 """A tabletop run's video: a slide a step, with the camera's frame beside the agent's beliefs."""
 
 import math
+import textwrap
 from collections.abc import Iterator
 from typing import cast
 
@@ -27,7 +28,12 @@ def slides(transcript: Transcript) -> Iterator[Bytes]:
         slide[: picture.shape[0], : picture.shape[1]] = picture
         panels.write(slide, transcript.question, (_LEFT, 32), 20)
         panels.write(slide, f"Step {moment.number} · {moment.time_s:.1f} s · {moment.light}", (_LEFT, 58), 14)
-        panels.write(slide, f"{moment.action}: {moment.outcome}", (_LEFT, 98), 22)
+        panels.write(
+            slide,
+            textwrap.shorten(f"{moment.action}: {moment.outcome}", 32, placeholder="…"),
+            (_LEFT, 98),
+            22,
+        )
         shown = sorted(moment.spots, key=lambda spot: not spot.is_active)[:_ROWS]
         believed = [spot for spot in moment.spots if spot in shown and not math.isnan(spot.belief.match)]
         if believed:
@@ -38,7 +44,9 @@ def slides(transcript: Transcript) -> Iterator[Bytes]:
             verdict = (
                 "Right" if transcript.metrics["success"] else f"Wrong. The truth: {transcript.answer.true}"
             )
-            panels.write(slide, verdict, (_LEFT, SLIDE_SIZE[1] - 16), 18)
+            panels.write(
+                slide, textwrap.shorten(verdict, 42, placeholder="…"), (_LEFT, SLIDE_SIZE[1] - 16), 18
+            )
         yield slide
 
 

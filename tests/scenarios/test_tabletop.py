@@ -66,6 +66,7 @@ def test_the_default_agent_suits_the_env():
         ({"env": FIELD, "sweep": {"agent": ["static", "naive"]}}, "'naive' is a tabletop agent"),
         ({"env": TABLE, "agent": "voting", "agent_args": {"repeat": 3}}, "did you mean 'repeats'"),
         ({"env": TABLE, "agent": "voting", "sweep": {"agent_args.repeats": [3, 0]}}, "repeats.*not 0"),
+        ({"env": TABLE, "agent_args": {"alpha": 3}}, "'alpha' is a keyword of the env"),
         ({"env": FIELD, "agent_args": {"repeats": 3}}, "'static' takes none"),
     ],
 )
