@@ -29,6 +29,8 @@ QUESTIONS = (
     "what shape is the green object?",
 )
 """The scenarios' files hold the first."""
+ALPHA = TabletopSettings().alpha
+"""The headline's: one of those that paper-questions-hippo sweeps."""
 NAIVE_RANGE = (0.72, 0.82)
 _FORM_TITLES = dict(
     zip(FORMS, ("Is there", "Where, which", "How many", "What colour", "What shape"), strict=True)
@@ -38,13 +40,12 @@ _FORM_TITLES = dict(
 def reliability(trials: Trials) -> Iterator[Line | Chart]:
     by_alpha = trials.pick("paper-questions-hippo", "hippo").split("env_args.alpha")
     by_repeats = trials.pick("paper-questions-voting", "voting").split("agent_args.repeats")
-    alpha = TabletopSettings().alpha
-    hippo = by_alpha[alpha]
+    hippo = by_alpha[ALPHA]
     naive, continual = (trials.pick("paper-questions", agent) for agent in ("naive", "continual"))
     rivals = {"continual": continual} | {f"voting of {count}": own for count, own in by_repeats.items()}
 
     yield measured(
-        f"Right answers, hippo at α = {alpha:g}", "90.75%", hippo.mean("success"), PERCENT, least=0.91
+        f"Right answers, hippo at α = {ALPHA:g}", "90.75%", hippo.mean("success"), PERCENT, least=0.91
     )
     found, (least, most) = naive.mean("success"), NAIVE_RANGE
     target = f"{least:.0%} to {most:.0%}"
@@ -64,6 +65,9 @@ def reliability(trials: Trials) -> Iterator[Line | Chart]:
         yield Line(f"“{title}”", "", ours, len(asked[0]))
 
     curve = [_point(own, f"{value:g}") for value, own in by_alpha.items()]
+    for value, point in zip(by_alpha, curve, strict=True):
+        ours = f"right {PERCENT.text(point.y)}; cost {COST.number(point.x)}"
+        yield Line(f"hippo at α = {value:g}", "", ours, point.y.n)
     for name, own in rivals.items():
         rival = _point(own)
         lead = height_at(curve, rival.x) - rival.y.mean
