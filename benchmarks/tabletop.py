@@ -66,7 +66,7 @@ def mean_ms(work: Callable[[int], object], count: int) -> float:
 
 
 def scene_ms(whole: gym.Env, windowed: gym.Env, count: int, seed: int) -> list[float]:
-    """Stock's frame, our step with the image and without, and our reset. In turn, to share any busy moment."""
+    """Stock's frame, our step with the image and without, and our reset. In turn, to share busy moments."""
     reset_ms = mean_ms(lambda _: whole.reset(seed=seed, options={"objects": count}), 2)
     windowed.reset(seed=seed, options={"objects": count})
     return [
