@@ -1,6 +1,7 @@
 """The lookup table from pixel values to colour labels (the paper's equation 1)."""
 
 import dataclasses
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
@@ -17,7 +18,11 @@ from chromagym.vision.images import checked_image, describe
 OTHER = 0
 UNLABELLED = 255
 
-_OTHER_ODDS = 6  # Colours are equally likely, as in the paper, but background is commoner than any of them.
+OTHER_ODDS = 6  # Colours are equally likely, as in the paper, but background is commoner than any of them.
+
+_SCENERY = "scenery"
+_SCENERY_PIXELS = 50_000  # From each picture.
+_LEAST_SCENERY = 0.02  # Less than this share of the pictures is only the colours' own strays.
 
 
 class ColorMap:
@@ -25,16 +30,19 @@ class ColorMap:
 
     A model for `OTHER` is optional: it claims backgrounds that resemble a colour. A map never changes;
     to revise one, build `ColorMap({**old.models, label: model})`.
+
+    `scenery` is what else the learning pictures held. It changes no label here, and helps
+    `AdaptiveSegmenter` to tell the light.
     """
 
-    def __init__(self, models: Mapping[int, ColorModel]) -> None:
-        self.models = dict(sorted(models.items()))
+    def __init__(self, models: Mapping[int, ColorModel], scenery: ColorModel | None = None) -> None:
+        self.models, self.scenery = dict(sorted(models.items())), scenery
         self.table = np.full((CELLS,) * 3, OTHER, np.uint8)
         best = np.zeros(self.table.size, np.float32)
         for label, model in self.models.items():
             if not OTHER <= label < UNLABELLED:
                 raise InputError(f"A colour's label must be from {OTHER} to {UNLABELLED - 1}, not {label}")
-            odds = np.float32(_OTHER_ODDS if label == OTHER else 1)
+            odds = np.float32(OTHER_ODDS if label == OTHER else 1)
             _claim(model.density.reshape(-1), odds, label, best, self.table.reshape(-1))
 
     @classmethod
@@ -44,13 +52,23 @@ class ColorMap:
         if len(frames) != len(masks):
             raise InputError(f"There are {len(frames)} images and {len(masks)} label masks")
         pixels: dict[int, list[Bytes]] = {}
+        unlabelled, looked_at = [], 0
         for index, (frame, mask) in enumerate(zip(frames, masks, strict=True)):
             image = checked_image(frame, f"images[{index}]")
             for label in _labels_in(mask, image, f"labels[{index}]"):
                 pixels.setdefault(label, []).append(image[mask == label])
+            stride = 1 + math.isqrt(mask.size // _SCENERY_PIXELS)
+            sparse = mask[::stride, ::stride]
+            unlabelled.append(image[::stride, ::stride][sparse == UNLABELLED])
+            looked_at += sparse.size
         if not pixels:
             raise InputError(f"No pixel is labelled ({UNLABELLED} means unlabelled)")
-        return cls({label: fit_color_model(np.concatenate(parts)) for label, parts in pixels.items()})
+        learned = cls({label: fit_color_model(np.concatenate(parts)) for label, parts in pixels.items()})
+        rest = np.concatenate(unlabelled)
+        rest = rest[learned.segment(rest[None])[0] == OTHER]
+        if len(rest) > _LEAST_SCENERY * looked_at:
+            learned.scenery = Histogram.fit(rest)
+        return learned
 
     def segment(self, image: Bytes) -> Bytes:
         """The label of each pixel."""
@@ -63,20 +81,23 @@ class ColorMap:
         """The models under keys such as `"3.mean"`, ready for `numpy.savez`."""
         return {
             f"{label}.{name}": array
-            for label, model in self.models.items()
+            for label, model in [*self.models.items(), (_SCENERY, self.scenery)]
+            if model is not None
             for name, array in dataclasses.asdict(model).items()
         }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
         """The map that `to_arrays` described."""
-        fields: dict[int, dict[str, NDArray[Any]]] = {}
+        fields: dict[str, dict[str, NDArray[Any]]] = {}
         for key, array in arrays.items():
             label, _, name = key.partition(".")
-            if not label.isdecimal():
+            if not label.isdecimal() and label != _SCENERY:
                 raise InputError(f"{key!r} is not part of a colour map")
-            fields.setdefault(int(label), {})[name] = np.asarray(array)
-        return cls({label: _model_from(label, own) for label, own in fields.items()})
+            fields.setdefault(label, {})[name] = np.asarray(array)
+        models = {label: _model_from(label, own) for label, own in fields.items()}
+        scenery = models.pop(_SCENERY, None)
+        return cls({int(label): model for label, model in models.items()}, scenery)
 
 
 def _several(given: Any, name: str, ndim: int) -> list[Any]:
@@ -95,7 +116,7 @@ def _labels_in(mask: object, image: Bytes, name: str) -> list[int]:
     return [label for label in present if label != UNLABELLED]
 
 
-def _model_from(label: int, fields: dict[str, NDArray[Any]]) -> ColorModel:
+def _model_from(label: str, fields: dict[str, NDArray[Any]]) -> ColorModel:
     shapes = {name: array.shape for name, array in fields.items()}
     if all(array.dtype.kind in "iuf" and np.isfinite(array).all() for array in fields.values()):
         if shapes == {"counts": (BINS,) * 3} and fields["counts"].min() >= 0 and fields["counts"].any():

@@ -1,0 +1,138 @@
+"""Kernels that label every pixel under a light, through a table that is filled only where it is asked."""
+
+import math
+
+import numpy as np
+
+from chromagym.arrays import Bytes, Floats, Ints, Singles
+from chromagym.jit import inlined, kernel, stage
+from chromagym.vision import color_models, surfaces
+
+TILES = 16
+"""Tiles along each side of a picture. Each has its own gains."""
+SIDE = 2 * color_models.CELLS
+"""An axis of the table: a map's cells, and then the same again for a clipped channel."""
+REACH = 3.2
+"""Where a widened part ends, in standard deviations."""
+
+_CELLS = color_models.CELLS
+_LEVELS = (np.arange(_CELLS) + 0.5) * (256 / _CELLS) - 0.5
+_LOGS = np.log(_LEVELS + surfaces.TOE).astype(np.float32)
+_ONE = 128  # Gains are in fixed point, so that a product with a level is quick.
+
+
+def source_cells(shifts: Floats) -> Bytes:
+    """For each model, channel and cell, the cell that a shift in log levels moved there."""
+    levels = np.exp(_LOGS - shifts[..., None]) - surfaces.TOE + 0.5
+    cells = np.clip(levels * (_CELLS / 256), 0, _CELLS - 1).astype(np.uint8)
+    cells[..., -1] = np.maximum(cells[..., -1], _CELLS - 1)
+    return cells
+
+
+@stage
+def _decide(entry: int, models: tuple[Singles, Bytes, Singles, Ints, Ints, float], scores: Singles) -> int:
+    """The table's entry: how likely the best model is, from 1 to 255, above its label."""
+    densities, sources, parts, owners, labels, exact = models
+    red, green, blue = entry // SIDE**2, entry // SIDE % SIDE, entry % SIDE
+    clip_r, clip_g, clip_b = red >= _CELLS, green >= _CELLS, blue >= _CELLS
+    red, green, blue = red % _CELLS, green % _CELLS, blue % _CELLS
+    free = np.float32(3 - clip_r - clip_g - clip_b)
+    distances = scores[len(labels) :]
+    for part in range(len(owners)):
+        a, b, c = _LOGS[red] - parts[0, part], _LOGS[green] - parts[1, part], _LOGS[blue] - parts[2, part]
+        if free < 3:
+            common = (a * (not clip_r) + b * (not clip_g) + c * (not clip_b)) / max(free, np.float32(1))
+            common = (
+                max(common, a if clip_r else common, b if clip_g else common, c if clip_b else common) / 2
+                + common / 2
+            )
+            a, b, c = (
+                max(a, common) if clip_r else a,
+                max(b, common) if clip_g else b,
+                max(c, common) if clip_b else c,
+            )
+        mixed = parts[6, part] * a * b + parts[7, part] * a * c + parts[8, part] * b * c
+        distances[part] = (
+            parts[3, part] * a * a + parts[4, part] * b * b + parts[5, part] * c * c + mixed + mixed
+        )
+    volume = (_LEVELS[red] + surfaces.TOE) * (_LEVELS[green] + surfaces.TOE) * (_LEVELS[blue] + surfaces.TOE)
+    for model in range(len(labels)):
+        own = sources[model]
+        scores[model] = exact * volume * densities[model, own[0, red], own[1, green], own[2, blue]]
+    for part in range(len(owners)):
+        if distances[part] < REACH**2:
+            scores[owners[part]] += parts[9, part] * math.exp(np.float32(-0.5) * distances[part])
+    best, label = 0.0, 0
+    for model in range(len(labels)):
+        if scores[model] > best:
+            best, label = scores[model], labels[model] % 255
+    return int(min(max(100 + 12 * math.log(best + 1e-9), 1), 255)) << 8 | label
+
+
+@inlined
+def _spread(gains: Floats, scales: Ints) -> None:
+    """What to multiply each byte of a row by, from its tiles' log gains."""
+    width = len(scales) // 3
+    for tile in range(TILES):
+        for channel in range(3):
+            scale = min(_ONE * math.exp(-gains[tile, channel]) + 0.5, 2000)
+            for column in range(tile * width // TILES, (tile + 1) * width // TILES):
+                scales[3 * column + channel] = scale
+
+
+@stage
+def _entries(row: Bytes, scales: Ints, cells: Bytes, entries: Ints) -> None:
+    """Where each pixel of a row lies in the table, once its gains are undone."""
+    for at in range(len(row)):
+        scaled = np.uint32(np.uint32(row[at]) * np.uint32(scales[at])) >> np.uint32(
+            7 + color_models.CELL_BITS
+        )
+        cells[at] = min(np.uint32(scaled), np.uint32(_CELLS - 1)) | (
+            _CELLS if row[at] >= surfaces.CLIPPED else 0
+        )
+    for at in range(len(entries)):
+        entries[at] = (cells[3 * at] * SIDE + cells[3 * at + 1]) * SIDE + cells[3 * at + 2]
+
+
+@kernel
+def label_pixels(
+    rows: Bytes,
+    gains: Floats,
+    patches: Floats,
+    models: tuple[Singles, Bytes, Singles, Ints, Ints, float],
+    table: Ints,
+    filled: Ints,
+    labels: Bytes,
+) -> None:
+    """Label rows of bytes. In a tile with a patch of other light, a pixel takes the light that suits it.
+
+    `filled` is a count and then the table's entries that are in use, so that emptying it is quick.
+    """
+    height, width = labels.shape
+    scores = np.zeros(len(models[3]) + len(models[4]), np.float32)
+    scales, cells = np.zeros((2, 3 * width), np.uint16), np.zeros(3 * width, np.uint8)
+    entries, answers = np.zeros(width, np.uint32), np.zeros((2, width), np.uint16)
+    for band in range(TILES):
+        lights = 1
+        for tile in range(TILES):
+            if patches[band, tile, 0] != gains[band, tile, 0]:
+                lights = 2
+        for light in range(lights):
+            _spread(patches[band] if light else gains[band], scales[light])
+        for row in range(band * height // TILES, (band + 1) * height // TILES):
+            for light in range(lights):
+                _entries(rows[row], scales[light], cells, entries)
+                own, lowest = answers[light], np.uint16(1)
+                for at in range(width):
+                    own[at] = table[entries[at]]
+                    lowest = min(lowest, own[at])
+                for at in range(0 if lowest else width):
+                    if not own[at]:
+                        if not table[entries[at]]:
+                            table[entries[at]] = _decide(int(entries[at]), models, scores)
+                            filled[0] += 1
+                            filled[min(filled[0], len(filled) - 1)] = entries[at]
+                        own[at] = table[entries[at]]
+            first, second, out = answers[0], answers[lights - 1], labels[row]
+            for at in range(width):
+                out[at] = max(first[at], second[at]) & 255

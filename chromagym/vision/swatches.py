@@ -1,0 +1,141 @@
+"""A picture of any size, boiled down to a grid of samples and then to its few distinct colours."""
+
+import math
+
+import numpy as np
+
+from chromagym.arrays import Bytes, Singles
+from chromagym.jit import inlined, kernel, pixel_kernel
+from chromagym.vision import surfaces
+
+GRID = 32
+"""Samples along each side of a picture."""
+MOST = 72
+# A swatch's columns, after its three levels. A sample has the same, without a place.
+WEIGHT, HINT, ACROSS, DOWN = 3, 4, 5, 6
+NO_HINT = 255
+
+_STEPS = 20
+_STEP_OF = np.minimum(
+    (np.log(np.arange(256) + surfaces.TOE) - surfaces.BLACK)
+    / (surfaces.WHITE - surfaces.BLACK)
+    * (_STEPS - 1),
+    _STEPS - 2,
+).astype(np.int32)
+_STEP_OF[surfaces.CLIPPED :] = _STEPS - 1
+_SLOTS = 2048
+
+
+@pixel_kernel
+def take_samples(image: Bytes, hints: Bytes, samples: Singles) -> None:
+    """Fill GRID² rows with the mean of four nearby pixels. Edges and near-black weigh little."""
+    height, width = image.shape[:2]
+    apart = 1 + min(height, width) // 400
+    for row in range(GRID):
+        top = (2 * row + 1) * height // (2 * GRID)
+        upper, lower = image[top], image[min(top + apart, height - 1)]
+        hinted = hints[top * len(hints) // height]
+        for column in range(GRID):
+            across = 4 * column + 1 + 2 * (row & 1)
+            left = across * width // (4 * GRID)
+            right = min(left + apart, width - 1)
+            sample = samples[row * GRID + column]
+            rough, peak = np.float32(0), np.float32(0)
+            for channel in range(3):
+                a, b = np.float32(upper[left, channel]), np.float32(upper[right, channel])
+                c, d = np.float32(lower[left, channel]), np.float32(lower[right, channel])
+                sample[channel] = (a + b + c + d) * np.float32(0.25)
+                rough += abs(a - d) + abs(b - c)
+                peak = max(peak, sample[channel])
+            rough /= np.float32(30) + np.float32(0.5) * peak
+            lit = min(max((peak - np.float32(6)) * np.float32(1 / 24), np.float32(0)), np.float32(1))
+            sample[WEIGHT] = lit / (np.float32(1) + rough * rough)
+            sample[HINT] = hinted[across * len(hinted) // (4 * GRID)]
+
+
+@pixel_kernel
+def change_of_look(samples: Singles, look: Singles) -> float:
+    """How much a picture's channel histograms differ from `look`, from 0 to 1. They then replace it."""
+    old, new = look[0], look[1]
+    for index in range(len(new)):
+        old[index], new[index] = new[index], 0
+    for index in range(0, len(samples), 3):
+        for channel in range(3):
+            new[channel * _STEPS + _STEP_OF[int(samples[index, channel])]] += 3 / len(samples)
+    most = 0.0
+    for channel in range(3):
+        moved = 0.0
+        for step in range(channel * _STEPS, (channel + 1) * _STEPS):
+            moved += abs(new[step] - old[step]) / 2
+        most = max(most, moved)
+    return most
+
+
+def blank_look() -> Singles:
+    """The `look` before any picture."""
+    return np.zeros((2, 3 * _STEPS), np.float32)
+
+
+@inlined
+def _key(sample: Singles) -> int:
+    key = int(sample[HINT])
+    for channel in range(3):
+        key = key * _STEPS + _STEP_OF[int(sample[channel])]
+    return key
+
+
+@kernel
+def gather(samples: Singles, swatches: Singles) -> int:
+    """Pool samples of like colour and hint into the MOST largest swatches, and count those."""
+    slots = np.zeros(_SLOTS, np.int32)
+    keys = np.zeros(len(samples) + 1, np.int32)
+    sums = np.zeros((len(samples) + 1, 7), np.float32)
+    used = 0
+    for index in range(len(samples)):
+        sample = samples[index]
+        key = _key(sample)
+        slot = (key * 40503 >> 5) & (_SLOTS - 1)
+        while slots[slot] and keys[slots[slot]] != key:
+            slot = (slot + 1) & (_SLOTS - 1)
+        if not slots[slot]:
+            used += 1
+            slots[slot], keys[used], sums[used, HINT] = used, key, sample[HINT]
+        pool, weight = sums[slots[slot]], sample[WEIGHT]
+        for channel in range(3):
+            pool[channel] += weight * sample[channel]
+        pool[WEIGHT] += weight
+        pool[ACROSS] += weight * np.float32((index % GRID + 0.5) * 2 / GRID - 1)
+        pool[DOWN] += weight * np.float32((index // GRID + 0.5) * 2 / GRID - 1)
+    least, count = 0.3, used
+    while count > MOST:
+        least, count = least * 1.15, 0
+        for index in range(1, used + 1):
+            count += sums[index, WEIGHT] > least
+    count = 0
+    for index in range(1, used + 1):
+        pool = sums[index]
+        if pool[WEIGHT] > least and min(pool[0], pool[1], pool[2]) < surfaces.CLIPPED * pool[WEIGHT]:
+            for column in range(7):
+                swatches[count, column] = pool[column] / (1 if column in (WEIGHT, HINT) else pool[WEIGHT])
+            count += 1
+    return count
+
+
+@kernel
+def temper(swatches: Singles) -> None:
+    """Turn counts into weights as evidence. A surface is one witness, and its size adds little."""
+    places = np.zeros((4, len(swatches)), np.float32)
+    for index in range(len(swatches)):
+        red = math.log(swatches[index, 0] + surfaces.TOE)
+        green = math.log(swatches[index, 1] + surfaces.TOE)
+        blue = math.log(swatches[index, 2] + surfaces.TOE)
+        places[0, index], places[1, index] = (red - green) / 0.25, (blue - green) / 0.25
+        places[2, index], places[3, index] = (red + green + blue) / 3, swatches[index, WEIGHT] / GRID**2
+    for index in range(len(swatches)):
+        alike = np.float32(0)
+        for other in range(len(swatches)):
+            a, b = places[0, other] - places[0, index], places[1, other] - places[1, index]
+            c = places[2, other] - places[2, index]
+            near = np.float32(1) / (np.float32(1) + a * a + b * b + c * c)
+            alike += places[3, other] * near * near * near
+        swatches[index, WEIGHT] = 2 * places[3, index] * alike**-0.65
