@@ -11,7 +11,6 @@ from chromagym.arrays import Floats
 from chromagym.pomdp.sensing import SensingPolicy, SensingProblem, solve_sensing
 
 TYPICAL_REGIONS = 4
-_PIECES = 2
 
 
 @dataclass(frozen=True)
@@ -47,8 +46,15 @@ def verdict_rewards(model: RegionModel, stake: float) -> Floats:
 
 def pieces_reward(model: RegionModel, effort: Effort) -> Floats:
     """By state, the reward for handing a region over to its pieces. Each loses what a typical one does."""
-    loss = effort.stake - lower_policy(model.piece, effort, may_split=False).policy.lower
-    return np.where(model.is_separable, max(effort.stake - _PIECES * loss, -effort.stake), -effort.stake)
+    piece = lower_policy(model.piece, effort, may_split=False)
+    losses = _over_pieces(model, piece, effort.stake - piece.returns)
+    return np.where(model.is_separable, np.maximum(effort.stake - losses, -effort.stake), -effort.stake)
+
+
+def _over_pieces(model: RegionModel, piece: LowerPolicy, amounts: Floats) -> Floats:
+    """By state, the sum over its pieces: one has the region's finding, and the others no match."""
+    means = by_finding(model.piece, piece.policy.problem.prior, amounts)
+    return np.asarray(means[model.states.findings] + (model.crowd - 1) * means[0])
 
 
 def look_costs(model: RegionModel, stake: float) -> Floats:
@@ -93,7 +99,7 @@ def lower_policy(model: RegionModel, effort: Effort, may_split: bool = True) -> 
     return LowerPolicy(
         policy,
         verdicts + handed_over[:, None] * confusion,
-        costs + handed_over * _PIECES * (weights @ piece.costs),
+        costs + handed_over * _over_pieces(model, piece, piece.costs),
         returns,
     )
 

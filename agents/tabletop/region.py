@@ -32,9 +32,14 @@ class RegionModel:
     is_piece: bool
 
     @functools.cached_property
+    def crowd(self) -> float:
+        """How many objects it holds, if several."""
+        return self.statistics.crowd(self.size_px)
+
+    @functools.cached_property
     def states(self) -> States:
         """Those of several objects come twice: no splitter can part them, or one can."""
-        plain = states_for(self.question)
+        plain = states_for(self.question).crowded(self.crowd)
         rows = np.concatenate([np.arange(len(plain.contents)), plain.is_multiple.nonzero()[0]])
         separable = (self.statistics.separable * IS_MULTIPLE)[plain.contents[rows]]
         shares = plain.shares[rows] * np.where(

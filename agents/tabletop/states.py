@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,6 +57,15 @@ class States:
         alike = (self.contents[:, None] == self.contents) * self.shares
         tilted = table[self.contents] * alone * alike.sum(axis=1, keepdims=True) / (alike @ alone)
         return np.asarray(tilted / tilted.sum(axis=1, keepdims=True))
+
+    def crowded(self, objects: float) -> "States":
+        """With "several" meaning this many and not two: each further one is another chance of a match."""
+        alike, lacks = self.contents[:, None] == self.contents, self.findings == 0
+        none, some = alike @ (self.shares * lacks), alike @ (self.shares * ~lacks)
+        is_open = self.is_multiple & (none > 0) & (some > 0)
+        left = (none / (none + some)) ** (objects / 2 - 1)
+        factors = np.where(lacks, left, 1 + (1 - left) * none / np.where(is_open, some, 1))
+        return replace(self, shares=self.shares * np.where(is_open, factors, 1))
 
     def by_content(self, belief: Floats) -> Floats:
         return np.bincount(self.contents, belief, len(CONTENTS)).astype(float)

@@ -82,11 +82,19 @@ class Statistics:
         overall = np.bincount(survey.contents, minlength=len(CONTENTS)) + 0.5
         if size_px is None:
             return np.asarray(overall / overall.sum())
-        sizes = self._log_sizes
-        gaps = (sizes - np.clip(np.log(size_px), *np.quantile(sizes, [0.005, 0.995]))) / _SIZE_SPREAD
-        weights = np.exp(-(gaps**2) / 2) * ((survey.parents >= 0) == is_piece)
+        weights = self._nearness(size_px) * ((survey.parents >= 0) == is_piece)
         near = np.bincount(survey.contents, weights, len(CONTENTS)) + 4 * overall / overall.sum()
         return np.asarray(near / near.sum())
+
+    def crowd(self, size_px: float) -> float:
+        """The mean number of objects in the regions of about this size that hold several."""
+        weights = self._nearness(size_px) * (self.survey.objects > 1)
+        return float((weights @ self.survey.objects + 2) / (weights.sum() + 1))
+
+    def _nearness(self, size_px: float) -> Floats:
+        sizes = self._log_sizes
+        gaps = (sizes - np.clip(np.log(size_px), *np.quantile(sizes, [0.005, 0.995]))) / _SIZE_SPREAD
+        return np.asarray(np.exp(-(gaps**2) / 2))
 
 
 @functools.lru_cache(16)
