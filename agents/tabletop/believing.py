@@ -73,7 +73,7 @@ class BelievingAgent(TabletopAgent):
 
     def conclude(self, board: Board) -> Conclusion:
         beliefs, question, slots = self.beliefs(board), board.question, board.regions
-        matches = (beliefs.scene.findings * beliefs.scene.support)[:, 1:].sum(axis=1).clip(0, 1)
+        matches = beliefs.scene.matches
         if question.answers == ("marks",):
             answer, (marked, confidence) = "marks", _best_marks(beliefs, question.form == "count")
         else:

@@ -8,10 +8,10 @@ import pydantic
 
 from chromagym.agents.tabletop.believing import Beliefs, BelievingAgent, PlanningOptions
 from chromagym.agents.tabletop.lower import (
-    TYPICAL_REGIONS,
     LowerPolicy,
     by_finding,
     lower_policy,
+    rounded_match,
     verdict_rewards,
 )
 from chromagym.agents.tabletop.region import RegionModel
@@ -21,6 +21,9 @@ from chromagym.arrays import Ints
 from chromagym.checks import Settings
 from chromagym.world.board import Board
 from chromagym.world.things import FEATURES
+
+_SMALL_SCENE = 4
+"""Regions."""
 
 
 class HippoOptions(PlanningOptions):
@@ -56,7 +59,8 @@ class HippoAgent(BelievingAgent):
                 if action is not None:
                     return action
             beliefs = self.beliefs(board)
-            lowers = [lower_policy(model, self.effort) for model in beliefs.models]
+            starts = zip(beliefs.models, map(rounded_match, beliefs.scene.matches), strict=True)
+            lowers = [lower_policy(model, self.effort, match) for model, match in starts]
             is_open = [self._runs[slot] < self.options.max_runs for slot in board.regions]
             pick = self._pick_to_mark if board.question.answers == ("marks",) else self._pick_to_say
             if not lowers or (index := pick(beliefs, lowers, is_open)) is None:
@@ -104,6 +108,6 @@ def upper_problem(
     costs = np.array([by_finding(model, own, lower.costs) for model, own, lower in regions])
     costs[~np.array(is_open)] = np.inf
     rewards = (
-        (2 * right_answers(beliefs.models[0].question) - 1) * stake * max(1, len(regions) / TYPICAL_REGIONS)
+        (2 * right_answers(beliefs.models[0].question) - 1) * stake * max(1, len(regions) / _SMALL_SCENE)
     )
     return UpperProblem(beliefs.scene, verdicts, costs, rewards)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from chromagym.agents.tabletop.region import RegionModel
-from chromagym.agents.tabletop.scene import PRESUMED
 from chromagym.arrays import Floats
 from chromagym.pomdp.sensing import SensingPolicy, SensingProblem, solve_sensing
 
-TYPICAL_REGIONS = 4
+_PIECE_MATCH = 0.2
+_MATCH_LEVELS = np.array([0.05, 0.2, 0.5, 0.8, 0.95])
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,11 @@ class LowerPolicy:
     """Of a run whose verdict is taken for the answer."""
 
 
+def rounded_match(match: float) -> float:
+    """The nearest of the few chances of a match that policies are solved for."""
+    return float(_MATCH_LEVELS[np.abs(_MATCH_LEVELS - match).argmin()])
+
+
 def verdict_rewards(model: RegionModel, stake: float) -> Floats:
     """Eq. 11, by finding given and true state."""
     states = model.states
@@ -46,7 +51,7 @@ def verdict_rewards(model: RegionModel, stake: float) -> Floats:
 
 def pieces_reward(model: RegionModel, effort: Effort) -> Floats:
     """By state, the reward for handing a region over to its pieces. Each loses what a typical one does."""
-    piece = lower_policy(model.piece, effort, may_split=False)
+    piece = lower_policy(model.piece, effort, _PIECE_MATCH, may_split=False)
     losses = _over_pieces(model, piece, effort.stake - piece.returns)
     return np.where(model.is_separable, np.maximum(effort.stake - losses, -effort.stake), -effort.stake)
 
@@ -67,14 +72,9 @@ def look_costs(model: RegionModel, stake: float) -> Floats:
     return costs
 
 
-def lower_problem(model: RegionModel, effort: Effort, may_split: bool = True) -> SensingProblem:
-    """Its answers are the findings and then, if it may split, the handing over to the pieces.
-
-    The question raises the chance of a match by its share in a typical scene. With less, a rare object would
-    never be worth a look.
-    """
-    natural = model.prior[model.states.findings > 0].sum()
-    prior = model.prior_with(natural + (1 - natural) * PRESUMED[model.question.form] / TYPICAL_REGIONS)
+def lower_problem(model: RegionModel, effort: Effort, match: float, may_split: bool = True) -> SensingProblem:
+    """Its answers are the findings and then, if it may split, the handing over to the pieces."""
+    prior = model.prior_with(match)
     costs, answers = look_costs(model, effort.stake), verdict_rewards(model, effort.stake)
     if may_split:
         return SensingProblem(
@@ -84,15 +84,15 @@ def lower_problem(model: RegionModel, effort: Effort, may_split: bool = True) ->
     return SensingProblem(prior, model.likelihoods[:operators], costs[:operators], answers)
 
 
-@functools.lru_cache(2048)
-def lower_policy(model: RegionModel, effort: Effort, may_split: bool = True) -> LowerPolicy:
+@functools.lru_cache(4096)
+def lower_policy(model: RegionModel, effort: Effort, match: float, may_split: bool = True) -> LowerPolicy:
     """Solve a region's POMDP, and walk its policy tree for the upper level's observations and costs."""
-    policy = effort.solve(lower_problem(model, effort, may_split))
+    policy = effort.solve(lower_problem(model, effort, match, may_split))
     answers, costs = policy.profile()
     returns = (answers * policy.problem.answers.T).sum(axis=1) - costs
     if not may_split:
         return LowerPolicy(policy, answers, costs, returns)
-    piece = lower_policy(model.piece, effort, may_split=False)
+    piece = lower_policy(model.piece, effort, _PIECE_MATCH, may_split=False)
     weights = piece.policy.problem.prior
     confusion = by_finding(model.piece, weights, piece.verdicts)[model.states.findings]
     verdicts, handed_over = answers[:, :-1], answers[:, -1]

@@ -86,6 +86,11 @@ class Scene:
         """The posterior of the whole scene's summary."""
         return np.asarray(self.ahead[-1] * self.weights / self.total)
 
+    @property
+    def matches(self) -> Floats:
+        """By region: the posterior chance that it holds a match."""
+        return np.asarray((self.findings * self.support)[:, 1:].sum(axis=1).clip(0, 1))
+
     @functools.cached_property
     def support(self) -> Floats:
         """By region and finding: the factor by which the other regions and the question scale its chance."""

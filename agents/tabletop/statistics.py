@@ -11,7 +11,7 @@ from chromagym.agents.tabletop.survey import Survey
 from chromagym.arrays import Floats, Ints
 from chromagym.checks import InputError
 from chromagym.world.board import TabletopBriefing, Tool
-from chromagym.world.things import CONTENTS, EMPTY
+from chromagym.world.things import CONTENTS, EMPTY, MULTIPLE
 
 IS_MULTIPLE = np.array([kind.is_multiple for kind in CONTENTS])
 _GROUPINGS = tuple(
@@ -24,6 +24,8 @@ _GROUPINGS = tuple(
     )
 )
 """What an operator's outcome may depend on: colour, form, colour and print, or all of a region's content."""
+_FORMS = np.array([str((kind.color == MULTIPLE, *kind[1:])) for kind in CONTENTS])
+_SAME_FORM = _FORMS[:, None] == _FORMS
 _SIZE_SPREAD = 0.15
 """Regions count as alike in size within about this much of the logarithm."""
 
@@ -84,6 +86,8 @@ class Statistics:
             return np.asarray(overall / overall.sum())
         weights = self._nearness(size_px) * ((survey.parents >= 0) == is_piece)
         near = np.bincount(survey.contents, weights, len(CONTENTS)) + 4 * overall / overall.sum()
+        # Size says nothing of the paint, so contents that differ only in it keep their overall ratios.
+        near = overall * (_SAME_FORM @ near) / (_SAME_FORM @ overall)
         return np.asarray(near / near.sum())
 
     def crowd(self, size_px: float) -> float:
