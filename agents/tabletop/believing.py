@@ -9,7 +9,7 @@ from chromagym.agents.tabletop.base import Conclusion, TabletopAgent
 from chromagym.agents.tabletop.lower import Effort
 from chromagym.agents.tabletop.region import RegionModel, rounded_size, shared
 from chromagym.agents.tabletop.scene import Scene, presumption, right_answers
-from chromagym.agents.tabletop.states import states_for
+from chromagym.agents.tabletop.states import finding_count
 from chromagym.arrays import Floats
 from chromagym.checks import Settings
 from chromagym.world.board import STAKE, Board
@@ -67,7 +67,7 @@ class BelievingAgent(TabletopAgent):
         findings = np.array(
             [belief @ model.states.by_finding for model, belief in zip(models, own, strict=True)]
         )
-        findings = findings.reshape(len(models), states_for(board.question).finding_count)
+        findings = findings.reshape(len(models), finding_count(board.question))
         weights = presumption(board.question, None if given else np.array(matches))
         return Beliefs(models, own, Scene(findings, weights))
 

@@ -32,9 +32,10 @@ class _Plan(NamedTuple):
 
 
 class FlatAgent(BelievingAgent):
-    """It solves again after a split, and before it answers, since a search may have been cut short.
+    """One POMDP over the joint states of all regions, of which there may be three.
 
-    Where splits take a scene past the cap, the POMDP covers the regions most in doubt.
+    It solves again after a split, and before it answers, since a search may have been cut short. Where
+    splits take a scene past the cap, the POMDP covers the regions most in doubt.
     """
 
     def reset(self, seed: int | None = None) -> None:

@@ -42,7 +42,7 @@ class _Run(NamedTuple):
 
 
 class HippoAgent(BelievingAgent):
-    """The upper policy picks a region, whose lower policy runs to its verdict; then the upper picks again."""
+    """The paper's hierarchy: an upper POMDP picks a region, and a lower one runs operators to a verdict."""
 
     Options: ClassVar[type[Settings]] = HippoOptions
 

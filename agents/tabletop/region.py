@@ -39,7 +39,7 @@ class RegionModel:
     @functools.cached_property
     def states(self) -> States:
         """Those of several objects come twice: no splitter can part them, or one can."""
-        plain = states_for(self.question).crowded(self.crowd)
+        plain = states_for(self.question, self.crowd)
         rows = np.concatenate([np.arange(len(plain.contents)), plain.is_multiple.nonzero()[0]])
         separable = (self.statistics.separable * IS_MULTIPLE)[plain.contents[rows]]
         shares = plain.shares[rows] * np.where(
@@ -52,7 +52,8 @@ class RegionModel:
 
     @functools.cached_property
     def is_separable(self) -> Bools:
-        return np.arange(len(self.states.contents)) >= len(states_for(self.question).contents)
+        count = len(self.states.contents)
+        return np.arange(count) >= count - np.count_nonzero(self.states.is_multiple) // 2
 
     @functools.cached_property
     def prior(self) -> Floats:

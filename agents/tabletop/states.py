@@ -3,7 +3,8 @@
 import functools
 import itertools
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from chromagym.arrays import Bools, Floats, Ints
 from chromagym.world.questions import Question
 from chromagym.world.things import CHANCES, CONTENTS, EMPTY, FEATURES, KINDS, Kind, content_of
 
+_MOST_OBJECTS = 5
 _RULED_OUT = 0.02
 """What is left of the chance of an object that the question's wording excludes."""
 
@@ -58,41 +60,73 @@ class States:
         tilted = table[self.contents] * alone * alike.sum(axis=1, keepdims=True) / (alike @ alone)
         return np.asarray(tilted / tilted.sum(axis=1, keepdims=True))
 
-    def crowded(self, objects: float) -> "States":
-        """With "several" meaning this many and not two: each further one is another chance of a match."""
-        alike, lacks = self.contents[:, None] == self.contents, self.findings == 0
-        none, some = alike @ (self.shares * lacks), alike @ (self.shares * ~lacks)
-        is_open = self.is_multiple & (none > 0) & (some > 0)
-        left = (none / (none + some)) ** (objects / 2 - 1)
-        factors = np.where(lacks, left, 1 + (1 - left) * none / np.where(is_open, some, 1))
-        return replace(self, shares=self.shares * np.where(is_open, factors, 1))
-
     def by_content(self, belief: Floats) -> Floats:
         return np.bincount(self.contents, belief, len(CONTENTS)).astype(float)
 
 
-@functools.cache
-def states_for(question: Question) -> States:
-    """Several objects are taken to be two, drawn independently."""
+class _Group(NamedTuple):
+    """All that matters of some objects in one region."""
+
+    content: Kind
+    found: int
+    """How many match: 0, 1, or 2 for more."""
+    finding: int
+    has_other: bool
+
+
+def states_for(question: Question, crowd: float = 2.0) -> States:
+    """Several objects are drawn independently. Their number is geometric from 2 up, with a mean of `crowd`."""
+    more = 1 - 1 / (crowd - 1)
+    chances = [1.0, *((1 - more) * more**extra for extra in range(_MOST_OBJECTS - 1))]
     groups: defaultdict[tuple[int, int, bool], Floats] = defaultdict(lambda: np.zeros(len(CONTENTS)))
     totals = np.zeros(len(CONTENTS))
-    chances = {**dict(zip(KINDS, CHANCES, strict=True)), Kind(EMPTY): 1.0}
-    for kinds in (*((kind,) for kind in chances), *itertools.product(KINDS, repeat=2)):
-        content, chance = CONTENTS.index(content_of(kinds)), float(np.prod([chances[kind] for kind in kinds]))
-        totals[content] += chance
-        found = [kind for kind in kinds if question.matches(kind)]
-        finding = _finding(question, found[0]) if found else 0
-        if question.form in FEATURES and found and (len(found) > 1 or not finding):
-            chance *= _RULED_OUT
-        needs_split = len(found) > 1 if question.form == "count" else 0 < len(found) < len(kinds)
-        members = groups[content, finding, needs_split and question.answers == ("marks",)]
-        for kind in kinds:
-            members[CONTENTS.index(kind)] += chance / len(kinds)
+    for chance, drawn in zip(chances, draws(question), strict=True):
+        for (kind, found, finding, has_other), members in drawn.items() if chance else ():
+            totals[content := CONTENTS.index(kind)] += chance * members.sum()
+            is_excluded = question.form in FEATURES and found > 0 and (found > 1 or not finding)
+            needs_split = {"count": found > 1, "find": found > 0 and has_other}.get(question.form, False)
+            groups[content, finding, needs_split] += chance * members * (_RULED_OUT if is_excluded else 1)
     contents, findings, split = map(np.array, zip(*groups, strict=True))
     weights = np.array(list(groups.values()))
     masses = weights.sum(axis=1)
-    count = 1 + (len(question.answers) if question.form in FEATURES else 1)
-    return States(contents, findings, split, masses / totals[contents], weights / masses[:, None], count)
+    return States(
+        contents,
+        findings,
+        split,
+        masses / totals[contents],
+        weights / masses[:, None],
+        finding_count(question),
+    )
+
+
+def finding_count(question: Question) -> int:
+    return 1 + (len(question.answers) if question.form in FEATURES else 1)
+
+
+@functools.cache
+def draws(question: Question) -> list[dict[_Group, Floats]]:
+    """For one object or none, then for 2, 3 and so on: each group's chance, shared among its members' kinds."""
+    one_hot = np.eye(len(CONTENTS))
+    singles = {}
+    for index, (kind, chance) in enumerate(zip(KINDS, CHANCES, strict=True)):
+        is_match = question.matches(kind)
+        singles[_Group(kind, is_match, is_match * _finding(question, kind), not is_match)] = (
+            chance * one_hot[index]
+        )
+    nothing = {_Group(Kind(EMPTY), 0, 0, False): one_hot[CONTENTS.index(Kind(EMPTY))]}
+    drawn, last = [singles | nothing], singles
+    for count in range(2, _MOST_OBJECTS + 1):
+        joined: defaultdict[_Group, Floats] = defaultdict(lambda: np.zeros(len(CONTENTS)))
+        for (group, members), (one, own) in itertools.product(last.items(), singles.items()):
+            key = _Group(
+                content_of([group.content, one.content]),
+                min(group.found + one.found, 2),
+                group.finding or one.finding,
+                group.has_other or one.has_other,
+            )
+            joined[key] += ((count - 1) * members * own.sum() + own * members.sum()) / count
+        drawn.append(last := dict(joined))
+    return drawn
 
 
 def _finding(question: Question, kind: Kind) -> int:

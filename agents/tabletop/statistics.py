@@ -17,13 +17,19 @@ IS_MULTIPLE = np.array([kind.is_multiple for kind in CONTENTS])
 _GROUPINGS = tuple(
     np.unique([str(key(kind)) for kind in CONTENTS], return_inverse=True)[1]
     for key in (
+        lambda _: None,
+        lambda kind: kind.is_multiple,
+        lambda kind: kind.color,
+        lambda kind: kind.shape,
+        lambda kind: kind.identity,
         lambda kind: (kind.color, kind.is_multiple),
         lambda kind: (kind.shape, kind.identity),
         lambda kind: (kind.color, kind.is_multiple, kind.identity == EMPTY),
         lambda kind: kind,
     )
 )
-"""What an operator's outcome may depend on: colour, form, colour and print, or all of a region's content."""
+"""What an operator's outcome may depend on, from nothing to the whole of a region's content."""
+_KEPT_INFORMATION = 0.95
 _FORMS = np.array([str((kind.color == MULTIPLE, *kind[1:])) for kind in CONTENTS])
 _SAME_FORM = _FORMS[:, None] == _FORMS
 _SIZE_SPREAD = 0.15
@@ -110,8 +116,9 @@ def _first_equal(statistics: Statistics) -> Statistics:
 def observation_function(contents: Ints, outcomes: Ints, size: int) -> Floats:
     """P(outcome | content), from a row of looks a region.
 
-    Contents are pooled in the way that Akaike's criterion prefers, and a region counts once however often it
-    was looked at. Half a region's worth of doubt keeps every outcome possible.
+    Contents are pooled in the coarsest way that keeps nearly all of the information, by Akaike's criterion. A
+    planner would try to tell contents apart by the faint differences left, with a dozen looks. A region counts
+    once however often it was looked at, and half a region's worth of doubt keeps every outcome possible.
     """
     seen = np.zeros((len(CONTENTS), size))
     np.add.at(seen, (contents[:, None], outcomes), 1 / outcomes.shape[1])
@@ -122,7 +129,8 @@ def observation_function(contents: Ints, outcomes: Ints, size: int) -> Floats:
         table = pooled / pooled.sum(axis=1, keepdims=True)
         freedom = (groups.max() + 1) * (np.count_nonzero(seen.sum(axis=0)) - 1)
         fits.append(((seen * np.log(table)).sum() - freedom, table))
-    return np.asarray(max(fits, key=lambda fit: fit[0])[1])
+    gains = np.array([score for score, _ in fits]) - fits[0][0]
+    return np.asarray(fits[np.argmax(gains >= _KEPT_INFORMATION * gains.max())][1])
 
 
 def _check_tools(survey: Survey, briefing: TabletopBriefing) -> None:

@@ -47,7 +47,7 @@ def planning_time_s(
     observation = opening(briefing, regions, query)
     agent.act(observation if cached and name != "flat" else opening(briefing, 1, query))
     if not cached:
-        for cache in lower.lower_policy, region.shared, states.states_for, trusting.reading_for:
+        for cache in lower.lower_policy, region.shared, states.draws, trusting.reading_for:
             cache.cache_clear()
     agent.reset()
     start_s = time.process_time()

@@ -13,6 +13,8 @@ from chromagym.agents.tabletop.scene import Scene, transitions
 from chromagym.arrays import Floats
 
 _SWEEPS = 3
+_TIE = 1e-9
+"""Keeps rounding from running a policy that does not look."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,7 @@ def solve_upper(problem: UpperProblem) -> UpperPlan:
     for _ in range(_SWEEPS):
         visits, value = _improve(visits, line, verdicts, costs, rewards)
     first = next((place for place, visit in enumerate(visits) if visit.runs or not visit.moves[0, 0]), None)
-    if first is None or not visits[first].runs or value <= now + 1e-9:
+    if first is None or not visits[first].runs or value <= now + _TIE:
         return UpperPlan(None, now)
     return UpperPlan(int(order[first]), value)
 
@@ -82,7 +84,9 @@ def _improve(
         losses = costs[place][:, None] * (step @ masses[place + 1])
         worth = reached[place] @ gains
         blind, informed = worth.sum(axis=0), verdicts[place].T @ worth
-        runs = informed.max(axis=1).sum() - losses.sum(axis=0) @ reached[place] > blind.max()
+        runs = (
+            informed.max(axis=1).sum() - losses.sum(axis=0) @ reached[place] > blind.max() + _TIE * line.total
+        )
         moves = (
             verdicts[place] @ one_hot[informed.argmax(axis=1)]
             if runs
