@@ -29,7 +29,9 @@ def print_times(briefing: TabletopBriefing) -> None:
 def caching_errors(agent: HippoAgent, query: str, size_px: int, step: float) -> tuple[float, float]:
     """The return lost by using the rounded size's policy, and the error in its estimate of that return."""
     own, borrowed = (
-        lower_policy(RegionModel(agent.statistics, read_question(query), size, False), agent.effort).policy
+        lower_policy(
+            RegionModel(agent.statistics, read_question(query), size, False), agent.effort, 0.2
+        ).policy
         for size in (size_px, rounded_size(size_px, step))
     )
     answers, costs = SensingPolicy.from_arrays(own.problem, borrowed.to_arrays()).profile()
@@ -41,7 +43,9 @@ def print_caching(briefing: TabletopBriefing) -> None:
     agent = HippoAgent(briefing)
     sizes_px = agent.survey.boxes[agent.survey.parents < 0, 2:].astype(int).prod(axis=1)
     drawn = np.random.default_rng(10_000).choice(sizes_px, (len(EXAMPLES), 20)).tolist()
-    print("| `size_step` | Policies a question | Return lost: mean | worst | Error of its estimate: mean | worst |")
+    print(
+        "| `size_step` | Policies a question | Return lost: mean | worst | Error of its estimate: mean | worst |"
+    )
     print("|---|---|---|---|---|---|")
     for step in 1.1, 1.3, 2, 4:
         cases = [(query, size) for query, own in zip(EXAMPLES, drawn, strict=True) for size in own]

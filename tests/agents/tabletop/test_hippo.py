@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from chromagym.agents.tabletop.lower import lower_policy
-from chromagym.agents.tabletop.region import shared
+from chromagym.agents.tabletop.region import RegionModel, shared
 from chromagym.agents.tabletop.timing import opening, planning_time_s
 from chromagym.envs.quiz import read_kind
+from chromagym.world.questions import read_question
 from chromagym.world.things import CONTENTS
 
 FIGURE_6 = "where are the blue circles?"
@@ -35,9 +36,11 @@ def test_the_upper_levels_observations_and_costs_are_what_running_the_lower_poli
     for seed in range(600):
         costs.append(world.play(agent, FIGURE_6, [kind], seed).cost)
         found.append("R1 found" in [event.detail for event in agent.percept.events])
-    model = agent.region_model(world.briefing.read(opening(world.briefing, 1)), 0)
-    model = type(model)(model.statistics, model.question, 80.0**2, False)
-    lower, state = lower_policy(model, agent.effort), CONTENTS.index(read_kind(kind))
+    model = RegionModel(agent.statistics, read_question(FIGURE_6), 80.0**2, is_piece=False)
+    lower, state = (
+        lower_policy(model, agent.effort, 0.5),
+        model.states.contents.tolist().index(CONTENTS.index(read_kind(kind))),
+    )
     assert 0.01 < lower.verdicts[state, 1] < 0.99
     assert np.mean(found) == pytest.approx(lower.verdicts[state, 1], abs=3 * np.std(found) / 600**0.5)
     assert np.mean(costs) == pytest.approx(lower.costs[state], rel=0.06)
@@ -109,11 +112,18 @@ def test_decisions_do_not_depend_on_the_cache(stand_in):
 def test_regions_of_like_size_share_a_policy_between_agents(stand_in):
     world = stand_in()
     lower_policy.cache_clear()
-    world.play(world.agent("hippo"), FIGURE_6, 1, sides=[76])
+
+    def plan(sides, **options):
+        agent = world.agent("hippo", priors=dict.fromkeys(range(3), 0.5), **options)
+        observation = opening(world.briefing, len(sides))
+        observation["boxes"].reshape(-1, 4)[: len(sides), 2:] = np.outer(sides, [1 / 640, 1 / 480])
+        agent.act(observation)
+
+    plan([76])
     solved = lower_policy.cache_info().misses
-    world.play(world.agent("hippo"), FIGURE_6, 3, sides=[75, 77, 78])
+    plan([75, 77, 78])
     assert lower_policy.cache_info().misses == solved
-    world.play(world.agent("hippo", size_step=1), FIGURE_6, 3, sides=[75, 77, 78])
+    plan([75, 77, 78], size_step=1)
     assert lower_policy.cache_info().misses == solved + 3
 
 

@@ -72,3 +72,14 @@ def test_yes_and_no_begin_equally_likely(stand_in, regions):
     agent = world.agent("hippo")
     agent.act(opening(world.briefing, regions, "is there a blue object?"))
     assert agent.percept.confidence == pytest.approx(0.5)
+
+
+def test_merged_regions_of_many_objects_agree_with_drawing_them():
+    question, rng = read_question("how many red objects are there?"), np.random.default_rng(0)
+    sizes = 1 + rng.geometric(1 / 1.5, 20_000)
+    paints = [rng.integers(3, size=size) for size in sizes[sizes <= 5]]
+    reds = np.array([np.count_nonzero(own == 0) for own in paints if len(set(own)) > 1])
+    states = states_for(question, crowd=2.5)
+    shares = states.shares * (states.contents == CONTENTS.index(Kind(MULTIPLE, MULTIPLE, MULTIPLE)))
+    assert shares @ states.findings == pytest.approx(np.mean(reds > 0), abs=0.015)
+    assert shares @ states.needs_split == pytest.approx(np.mean(reds > 1), abs=0.015)
