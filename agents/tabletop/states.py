@@ -75,7 +75,7 @@ class _Group(NamedTuple):
 
 
 def states_for(question: Question, crowd: float = 2.0) -> States:
-    """Several objects are drawn independently. Their number is geometric from 2 up, with a mean of `crowd`."""
+    """Several objects are drawn independently. Their number is geometric from 2, with mean `crowd`."""
     more = 1 - 1 / (crowd - 1)
     chances = [1.0, *((1 - more) * more**extra for extra in range(_MOST_OBJECTS - 1))]
     groups: defaultdict[tuple[int, int, bool], Floats] = defaultdict(lambda: np.zeros(len(CONTENTS)))
@@ -105,7 +105,7 @@ def finding_count(question: Question) -> int:
 
 @functools.cache
 def draws(question: Question) -> list[dict[_Group, Floats]]:
-    """For one object or none, then for 2, 3 and so on: each group's chance, shared among its members' kinds."""
+    """For one object or none, then for 2, 3 and so on: each group's chance, shared among its members."""
     one_hot = np.eye(len(CONTENTS))
     singles = {}
     for index, (kind, chance) in enumerate(zip(KINDS, CHANCES, strict=True)):

@@ -99,7 +99,7 @@ class Statistics:
     def crowd(self, size_px: float) -> float:
         """The mean number of objects in the regions of about this size that hold several."""
         weights = self._nearness(size_px) * (self.survey.objects > 1)
-        return float((weights @ self.survey.objects + 2) / (weights.sum() + 1))
+        return 2 + float(weights @ (self.survey.objects - 2.0) / (weights.sum() + 1))
 
     def _nearness(self, size_px: float) -> Floats:
         sizes = self._log_sizes
@@ -116,7 +116,7 @@ def _first_equal(statistics: Statistics) -> Statistics:
 def observation_function(contents: Ints, outcomes: Ints, size: int) -> Floats:
     """P(outcome | content), from a row of looks a region.
 
-    Contents are pooled in the coarsest way that keeps nearly all of the information, by Akaike's criterion. A
+    Contents are pooled in the coarsest way that keeps nearly all the information, by Akaike's criterion. A
     planner would try to tell contents apart by the faint differences left, with a dozen looks. A region counts
     once however often it was looked at, and half a region's worth of doubt keeps every outcome possible.
     """

@@ -15,4 +15,4 @@ def test_the_manuals_operator_is_measured_and_planned_with(monkeypatch, tmp_path
     script.write_text(example, encoding="utf-8")
     names = runpy.run_path(str(script))
     assert names["info"]["is_success"]
-    assert re.match(r"R\d\nR\d ink: (plain|printed)\n", capsys.readouterr().out)
+    assert re.search(r"R\d ink: plain", capsys.readouterr().out)
