@@ -42,12 +42,12 @@ def away_from(marks: Floats, places: Sequence[tuple[float, float]], radius_m: fl
 def fit_marks(marks: Floats, poses: Floats, blur_m: float = 0.015) -> Floats:
     """For each row of x, y and heading, the marks that lie on the map. Each counts from 0 to 1."""
     fits = np.empty(len(poses))
-    _fit(marks, poses, _nearest_lines(), blur_m, fits)
+    _fit(marks, poses, nearest_lines(), blur_m, fits)
     return fits
 
 
 @functools.cache
-def _nearest_lines() -> Singles:
+def nearest_lines() -> Singles:
     """By kind and cell, the (a, b, c) for which `a x + b y - c` is the distance to the nearest such line."""
     # The points are a little off the cells' centres, so that none lies on a line and lacks a normal.
     x, y = np.meshgrid(
@@ -78,6 +78,14 @@ def _nearest_lines() -> Singles:
         normal = away / np.abs(away)
         tables.append(np.stack([normal.real, normal.imag, (normal.conj() * foot).real], axis=-1))
     return np.array(tables, np.float32)
+
+
+@inlined
+def from_line_m(lines: Singles, kind: int, x: float, y: float) -> float:
+    """The distance from a place on the carpet to the nearest line of a kind, given `nearest_lines`."""
+    i, j = int((x + _GRID_HALF_M[0]) / _CELL_M), int((y + _GRID_HALF_M[1]) / _CELL_M)
+    i, j = min(max(i, 0), lines.shape[1] - 1), min(max(j, 0), lines.shape[2] - 1)
+    return float(abs(lines[kind, i, j, 0] * x + lines[kind, i, j, 1] * y - lines[kind, i, j, 2]))
 
 
 @inlined

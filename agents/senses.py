@@ -107,7 +107,7 @@ class Senses:
         self._localizer.move(odometry)
         image = palette.vignette.undo(observation["image"], briefing.color_space)
         camera = robot.camera_over_ground(observation["joints"], observation["tilt"])
-        frame = Frame(image, palette.color_map.segment(image), briefing.camera, camera)
+        frame = self._frame(image, camera, palette, self._localizer)
         detections = detect(frame, briefing.targets, self._localizer.pose)
         time_s = self._steps * briefing.step_s
         if time_s - self._sighted_s > _SIGHTING_EVERY_S:
@@ -122,3 +122,7 @@ class Senses:
         self._steps += 1
         raw, age_s = observation["image"], time_s - self._ball_seen_s
         return View(time_s, raw, frame, detections, pose, odometry, self._localizer, ball, age_s)
+
+    def _frame(self, image: Bytes, camera: Floats, palette: Palette, localizer: Localizer) -> Frame:  # noqa: ARG002
+        """Label the evened image. The localizer has moved, but has not yet seen it."""
+        return Frame(image, palette.color_map.segment(image), self._briefing.camera, camera)

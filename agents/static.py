@@ -50,7 +50,7 @@ class StaticAgent(Policy):
             raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")
         briefing = self.briefing
         senses_rng, self._learning_rng = np.random.default_rng(seed or 0).spawn(2)
-        self._senses = Senses(briefing, senses_rng)
+        self._senses = self._new_senses(senses_rng)
         self.palette = self._known
         self._events: list[Event] = []
         self.plans: list[tuple[Pose, Plan]] = []
@@ -111,6 +111,9 @@ class StaticAgent(Policy):
     def load(self, path: str | os.PathLike[str]) -> None:
         """Know what an agent of this kind saved, and nothing else."""
         self.set_knowledge(load_knowledge(path))
+
+    def _new_senses(self, rng: np.random.Generator) -> Senses:
+        return Senses(self.briefing, rng)
 
     def _adapt(self, view: View) -> None:
         """Called on each frame, to replace `palette` or call `start_learning`."""
