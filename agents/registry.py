@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+from chromagym.agents.adaptive.agent import AdaptiveAgent
 from chromagym.agents.base import Agent
 from chromagym.agents.gray_world import GrayWorldAgent
 from chromagym.agents.odometry import OdometryAgent
@@ -11,14 +12,14 @@ from chromagym.agents.tabletop.base import TabletopAgent
 from chromagym.agents.tabletop.flat import FlatAgent
 from chromagym.agents.tabletop.hippo import HippoAgent
 from chromagym.agents.tabletop.trusting import ContinualAgent, NaiveAgent, VotingAgent
-from chromagym.world.briefing import SoccerBriefing
 
 
 class OracleAgent(StaticAgent):
     """`static`, with colours that the harness fits to true labels."""
 
 
-AGENTS: Mapping[str, Callable[[SoccerBriefing], Agent]] = {
+AGENTS: Mapping[str, Callable[..., Agent]] = {
+    "adaptive": AdaptiveAgent,
     "static": StaticAgent,
     "minor": MinorAgent,
     "major": MajorAgent,

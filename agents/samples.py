@@ -156,7 +156,11 @@ class Samples:
     def _batch(self, view: View, columns: Ints, rows: Ints, surfaces: Ints) -> Batch:
         pixels = Vignette().undo(view.raw_image[None, rows, columns], self._color_space)[0]
         pinhole = view.frame.pinhole
-        return Batch(pixels, squared_radii(columns, rows, pinhole.width, pinhole.height), surfaces)
+        radii_squared = squared_radii(columns, rows, pinhole.width, pinhole.height)
+        if view.drift:
+            lens, gains = view.drift
+            pixels = rounded(lens.apply_pixels(lens.undo_pixels(pixels, radii_squared) / gains, radii_squared))
+        return Batch(pixels, radii_squared, surfaces)
 
 
 def shaded(pixels: Bytes | Floats, rng: np.random.Generator) -> Bytes:

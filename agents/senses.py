@@ -74,6 +74,8 @@ class View:
     ball: Place | None
     """Where the ball was last seen, moved along with every correction of the pose."""
     ball_age_s: float
+    drift: tuple[Vignette, tuple[float, ...]] | None = None
+    """The lens, and the light's gains, if `frame.image` has been brought back to an earlier light."""
 
     @property
     def recent_ball(self) -> Place | None:

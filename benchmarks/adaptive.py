@@ -14,7 +14,7 @@ import gymnasium as gym
 import numpy as np
 
 import chromagym
-from chromagym.agents.adaptive.agent import AdaptiveOptions
+from chromagym.agents.adaptive.following import AdaptiveOptions
 from chromagym.agents.localization import between, compose
 from chromagym.agents.senses import Palette
 from chromagym.scenarios.episode import play

@@ -67,6 +67,11 @@ class Vignette:
         radii = radii_squared[:, None]
         return np.asarray((pixels @ TO_YCBCR.T - radii * self.tint) / (1 - radii * self.loss) @ _FROM_YCBCR.T)
 
+    def apply_pixels(self, pixels: Floats, radii_squared: Floats) -> Floats:
+        """The inverse of `undo_pixels`."""
+        radii = radii_squared[:, None]
+        return np.asarray((pixels @ TO_YCBCR.T * (1 - radii * self.loss) + radii * self.tint) @ _FROM_YCBCR.T)
+
 
 def _fit_line(
     mean: Floats, at_center: Floats, slope: Floats, trust: Floats, has_tint: bool
