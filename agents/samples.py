@@ -159,7 +159,9 @@ class Samples:
         radii_squared = squared_radii(columns, rows, pinhole.width, pinhole.height)
         if view.drift:
             lens, gains = view.drift
-            pixels = rounded(lens.apply_pixels(lens.undo_pixels(pixels, radii_squared) / gains, radii_squared))
+            pixels = rounded(
+                lens.apply_pixels(lens.undo_pixels(pixels, radii_squared) / gains, radii_squared)
+            )
         return Batch(pixels, radii_squared, surfaces)
 
 

@@ -90,7 +90,9 @@ def trials(name: str, light: dict[str, Any], seeds: Iterable[int], **options: bo
                 stopped |= agent.is_learning
                 if 10 < frame <= 15 or (15 < frame <= 120 and frame % 3 == 0):
                     best = palette.color_map.segment(palette.vignette.undo(step.observation["image"]))
-                    for pooled, labels in zip(counts[int(frame > 15)], (step.percept.labels, best), strict=True):
+                    for pooled, labels in zip(
+                        counts[int(frame > 15)], (step.percept.labels, best), strict=True
+                    ):
                         pooled += confusion(step.info["truth"]["labels"], labels)
             early, later = ((mean_iou(own), mean_iou(best)) for own, best in counts)
             yield Trial(step.info["is_success"], step.time_s, early, later, stopped)
@@ -138,12 +140,17 @@ def sudden(names: Sequence[str], first: int, scale: int) -> None:
     lights, each = unseen_lights(first, 10), 5 * scale
     runs = [over(name, lights, first, each) for name in names]
     row("Sudden change: mean IoU at 0.5 s, of `oracle`'s", (ratio([t.early for t in run]) for run in runs))
-    row("Changes with 90% or more by then", (share([t.early[0] >= 0.9 * t.early[1] for t in run]) for run in runs))
+    row(
+        "Changes with 90% or more by then",
+        (share([t.early[0] >= 0.9 * t.early[1] for t in run]) for run in runs),
+    )
     row("Mean IoU from 0.5 to 4 s, of `oracle`'s", (ratio([t.later for t in run]) for run in runs))
     row("Stopped to learn", (share([t.stopped for t in run]) for run in runs))
     row("Ball reached", (share([t.success for t in run]) for run in runs))
     steady = [over(name, [DAY], first, len(lights) * each) for name in names]
-    times = ([(a.time_s, b.time_s) for a, b in zip(*pair, strict=True)] for pair in zip(runs, steady, strict=True))
+    times = (
+        [(a.time_s, b.time_s) for a, b in zip(*pair, strict=True)] for pair in zip(runs, steady, strict=True)
+    )
     row("Time, of that in constant light", map(ratio, times))
 
 
@@ -202,7 +209,11 @@ def drift(names: Sequence[str], first: int, scale: int) -> None:
         {"at": 10 * index + 5, "over": rng.choice([0, 8 * rng.random()]), **light}
         for index, light in enumerate(rng.permutation(unseen_lights(first, end_s // 10)))
     ]
-    keywords = {"lighting": [*keyframes, {"at": end_s + 5, **DAY}], "rounds": 10**6, "time_limit_s": end_s + 36}
+    keywords = {
+        "lighting": [*keyframes, {"at": end_s + 5, **DAY}],
+        "rounds": 10**6,
+        "time_limit_s": end_s + 36,
+    }
     for name in names:
         if name not in ("adaptive", "paper"):
             cells.append("–")
@@ -224,7 +235,11 @@ def drift(names: Sequence[str], first: int, scale: int) -> None:
 
 
 def ablation(_: Sequence[str], first: int, scale: int) -> None:
-    print("\n| Switched off | Sudden: IoU at 0.5 s | Reached | Hard lights: IoU after 0.5 s | Reached |\n" + "|---" * 5 + "|")
+    print(
+        "\n| Switched off | Sudden: IoU at 0.5 s | Reached | Hard lights: IoU after 0.5 s | Reached |\n"
+        + "|---" * 5
+        + "|"
+    )
     for off in ("", *AdaptiveOptions.model_fields):
         options = {off: False} if off else {}
         usual = over("adaptive", unseen_lights(first, 10), first, scale, **options)

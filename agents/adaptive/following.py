@@ -90,4 +90,8 @@ class FollowingSenses(Senses):
         if len(pixels) < _LEAST_CELLS or pixels.max(axis=1).mean() < _LEAST_LEVEL:
             return None
         pixels = pixels[is_near(appearance(pixels), typical(pixels))]
-        return ColorMap({GREEN: Gaussian.fit(shaded(pixels, self._rng))}) if len(pixels) >= _LEAST_CELLS else None
+        return (
+            ColorMap({GREEN: Gaussian.fit(shaded(pixels, self._rng))})
+            if len(pixels) >= _LEAST_CELLS
+            else None
+        )

@@ -56,7 +56,9 @@ class Surveyor:
     def __init__(self, briefing: SoccerBriefing) -> None:
         parts = [part for target in briefing.targets for part in _parts_of(target)]
         parts += [
-            _post(pose[:2], _ROBOT_RADIUS_M, 0, _ROBOT_HEIGHT_M, color_map.UNLABELLED, 1 << COLORS.index(color))
+            _post(
+                pose[:2], _ROBOT_RADIUS_M, 0, _ROBOT_HEIGHT_M, color_map.UNLABELLED, 1 << COLORS.index(color)
+            )
             for color, pose in briefing.robots
         ]
         self._parts = np.array([*parts, _ball((0, 0))])
@@ -76,7 +78,9 @@ class Surveyor:
         ahead_m, left_m, height_m = camera[:, 3].tolist()
         eye = pose.x + cos * ahead_m - sin * left_m, pose.y + sin * ahead_m + cos * left_m, height_m
         facing_rad = math.atan2(camera[1, 0], camera[0, 0])
-        _draw_ground(rays, facing_rad, pose.theta, eye, is_lost, markings.nearest_lines(), directions, *outlook)
+        _draw_ground(
+            rays, facing_rad, pose.theta, eye, is_lost, markings.nearest_lines(), directions, *outlook
+        )
         if not is_lost:
             _draw_parts(parts, pose.theta + facing_rad, eye, directions, *outlook)
         return outlook
@@ -101,7 +105,9 @@ def _parts_of(target: field.Target) -> list[list[float]]:
         return [[*np.ravel(posts + backs), 0, 0, field.GOAL_HEIGHT_M, labels[0], _LANDMARK]]
     heights_m = [0, *(field.BEACON_BASE_M + band * field.BEACON_BAND_M for band in range(3))]
     return [
-        _post(target.pose[:2], field.BEACON_RADIUS_M, heights_m[index], heights_m[index + 1], label, _LANDMARK)
+        _post(
+            target.pose[:2], field.BEACON_RADIUS_M, heights_m[index], heights_m[index + 1], label, _LANDMARK
+        )
         for index, label in enumerate([detection.WHITE, *labels[::-1]])
     ]
 
@@ -203,7 +209,17 @@ def _draw_parts(
         right, left = max(right - grow_rad, -math.pi / 2), min(left + grow_rad, math.pi / 2)
         if right < left:
             hint = label if is_face else color_map.UNLABELLED
-            _fill(math.sin(right), math.sin(left), low, high, hint, int(part[_ALLOWS]), directions, expected, possible)
+            _fill(
+                math.sin(right),
+                math.sin(left),
+                low,
+                high,
+                hint,
+                int(part[_ALLOWS]),
+                directions,
+                expected,
+                possible,
+            )
 
 
 @inlined
