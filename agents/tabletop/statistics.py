@@ -116,9 +116,9 @@ def _first_equal(statistics: Statistics) -> Statistics:
 def observation_function(contents: Ints, outcomes: Ints, size: int) -> Floats:
     """P(outcome | content), from a row of looks a region.
 
-    Contents are pooled in the coarsest way that keeps nearly all the information, by Akaike's criterion. A
     Contents are pooled in the coarsest way that keeps nearly all the information (Akaike's criterion). A
-    once however often it was looked at, and half a region's worth of doubt keeps every outcome possible.
+    planner would try to tell contents apart by the faint differences left, with a dozen looks. A region
+    counts once however often it was looked at. Half a region of doubt keeps every outcome possible.
     """
     seen = np.zeros((len(CONTENTS), size))
     np.add.at(seen, (contents[:, None], outcomes), 1 / outcomes.shape[1])
