@@ -13,7 +13,7 @@ from chromagym.arrays import Bools, Bytes, Floats, Ints, Singles
 from chromagym.vision import UNLABELLED
 from chromagym.world import field
 from chromagym.world.materials import COLORS, MATERIALS
-from chromagym.world.scene import Box, Cylinder, Prism, Prism, Shape, on_ground, transform
+from chromagym.world.scene import Box, Cylinder, Prism, Shape, on_ground, transform
 
 SAME_COLOR = 0.3
 """The distance between `appearance`s within which pixels may show one paint."""

@@ -81,7 +81,7 @@ def main() -> None:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print(
-        "| Difficulty | Objects | Stock, ms | Step with `image=True`, ms | × stock | Default step, ms | × stock | Reset, ms |"
+        "| Difficulty | Objects | Stock, ms | With the image, ms | × stock | Without | × stock | Reset, ms |"
     )
     print("|---" * 8 + "|")
     for difficulty in ("easy", "paper"):

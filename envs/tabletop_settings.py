@@ -93,7 +93,7 @@ class TabletopSettings(CommonSettings, TabletopOptions):
         Conditions, pydantic.BeforeValidator(_difficulty, json_schema_input_type=Conditions | str)
     ] = DIFFICULTIES["paper"]
     camera: Annotated[TableCamera, pydantic.BeforeValidator(_camera)] = TableCamera()
-    alpha: Annotated[float, quantity(0.001, 1000)] = 1.0
+    alpha: Annotated[float, quantity(0.001, 1000)] = 10.0
     """Eq. 11: an answer earns or loses 100 α."""
     operators: Annotated[
         tuple[_Operator, ...],

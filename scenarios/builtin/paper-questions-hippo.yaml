@@ -3,6 +3,6 @@ description: The same scenes, answered by HiPPo as the worth of a right answer v
 env: TabletopQuery-v0
 env_args: {query: "where are the blue circles?", difficulty: paper}
 agent: hippo
-seeds: 20
+seeds: 40
 sweep:
-  env_args.alpha: [0.1, 0.3, 1, 3]
+  env_args.alpha: [0.1, 0.3, 1, 3, 10]

@@ -3,6 +3,6 @@ description: The paper's test of reliability on the tabletop, for the agents tha
 env: TabletopQuery-v0
 env_args: {query: "where are the blue circles?", difficulty: paper}
 agent: naive
-seeds: 20
+seeds: 40
 sweep:
   agent: [naive, continual]

@@ -17,7 +17,7 @@ OBJECTS = ["blue circle", "red mug", "blue square", "green square"]
 
 @pytest.fixture
 def easy(make):
-    return make(ID, difficulty="easy", objects=OBJECTS, truth=True)
+    return make(ID, difficulty="easy", objects=OBJECTS, truth=True, alpha=1)
 
 
 def slots_of(info):
@@ -72,7 +72,7 @@ def test_looks_are_counted_and_charged_by_equation_11(make):
 
 
 def test_a_masked_action_does_nothing_and_time_runs_out(make):
-    env = make(ID, query="how many mugs?", time_limit_s=0.4)
+    env = make(ID, query="how many mugs?", time_limit_s=0.4, alpha=1)
     first, briefing = env.reset(seed=0)[0], env.unwrapped.briefing
     assert env.step(briefing.submit("yes"))[1:4] == (-1, False, False)
     last, reward, *ends, info = env.step(briefing.apply(briefing.slots - 1, 0))
