@@ -16,7 +16,7 @@ from chromagym.agents.planning.planner import Plan, Planner
 from chromagym.agents.samples import Samples
 from chromagym.agents.senses import Palette, View
 from chromagym.agents.verification import Audit
-from chromagym.agents.viewpoints import Lesson, Visit, nearest_lesson, sights
+from chromagym.agents.viewpoints import SWEEP_S, Lesson, Visit, nearest_lesson, sights
 from chromagym.vision import OTHER
 from chromagym.world.briefing import SoccerBriefing
 from chromagym.world.materials import COLORS
@@ -25,6 +25,7 @@ from chromagym.world.scene import Pose
 _SURVEY_EVERY_S = 0.6
 _MOST_RECHECKS, _MOST_PINK_MISSES = 2, 4
 _LOCALIZED_SLACK_RAD = 0.1
+_HURRIED_PACE = 0.65
 
 Activity = Glance | Scan | Hunt | Visit
 
@@ -34,7 +35,8 @@ class Learning:
 
     A colour stays only if its object is then detected, and a landmark's only if a beacon bears it out.
     `act` returns None when that is done. `palette` is always the best so far.
-    It adds to the caller's `events` and `plans`.
+    It adds to the caller's `events` and `plans`. In a `hurry` it sweeps its head and samples faster, and
+    leaves as soon as a colour has passed.
     """
 
     def __init__(
@@ -45,7 +47,10 @@ class Learning:
         events: list[Event],
         plans: list[tuple[Pose, Plan]],
         rng: np.random.Generator,
+        hurry: bool = False,
     ) -> None:
+        self._hurry = hurry
+        self._pace = min(max(_HURRIED_PACE, briefing.step_s / SAMPLE_EVERY_S), 1.0) if hurry else 1.0
         self._briefing, self._planner, self._events, self._plans = briefing, planner, events, plans
         self._wanted = list(colors)
         self.samples = Samples(briefing.color_space, rng)
@@ -71,7 +76,7 @@ class Learning:
         is_still = isinstance(self._activity, Visit) and self._activity.is_still
         if is_still and self._attempt and self._attempt.try_out(view):
             self._refit()
-        if self._activity.is_over:
+        if self._activity.is_over or (self._hurry and self._attempt and self._attempt.has_passed):
             self._conclude(view)
             if (following := self._next_activity(view)) is None:
                 return None
@@ -79,7 +84,7 @@ class Learning:
             self._activities += 1
             if isinstance(following, Visit):
                 self._attempt = Attempt(self._briefing, following.lesson, self.samples, self._activities)
-        if view.time_s - self._sampled_s > SAMPLE_EVERY_S:
+        if view.time_s - self._sampled_s > SAMPLE_EVERY_S * (self._pace if self._attempt else 1):
             self._sampled_s = view.time_s
             self._sample(view)
         return self._activity.act(view)
@@ -99,7 +104,7 @@ class Learning:
         if "green" not in known or (view.localizer.is_lost and not isinstance(self._activity, Scan)):
             return Scan(view, briefing.step_s)
         if lesson := self._next_lesson(view, wanted):
-            return Visit(briefing, lesson, self._ball)
+            return Visit(briefing, lesson, self._ball, SWEEP_S * self._pace)
         if "orange" in wanted:
             return Hunt(briefing, self.samples)
         if "pink" in known and not (self._is_closing and "white" in known):
@@ -113,7 +118,7 @@ class Learning:
                 return self._next_activity(view)
             wearers = replace(briefing, targets=tuple(t for t in briefing.targets if color in t.colors))
             if lesson := nearest_lesson(wearers, view.pose, ["pink"], self._ball, self._missed):
-                return Visit(briefing, lesson, self._ball)
+                return Visit(briefing, lesson, self._ball, SWEEP_S * self._pace)
         return None
 
     def _next_lesson(self, view: View, wanted: Sequence[str]) -> Lesson | None:

@@ -37,6 +37,7 @@ class StaticAgent(Policy):
 
     learns_one_light = True
     """So of several lights to calibrate under, it is shown the first."""
+    _hurries = False
 
     def __init__(self, briefing: SoccerBriefing, planner: Planner | None = None) -> None:
         _refuse_unworkable(briefing)
@@ -127,7 +128,7 @@ class StaticAgent(Policy):
 
     def _learn(self, colors: list[str]) -> None:
         self._learning = Learning(
-            self.briefing, colors, self._planner, self._events, self.plans, self._learning_rng
+            self.briefing, colors, self._planner, self._events, self.plans, self._learning_rng, self._hurries
         )
         self.palette = self._learning.palette
         if isinstance(self._behavior, Tour):

@@ -14,7 +14,9 @@ from chromagym.world.briefing import SoccerBriefing
 from chromagym.world.materials import COLORS
 from chromagym.world.scene import Body, Pose, wrap
 
-_SETTLE_S, _SWEEP_S, _STILL_S = 0.3, 2.4, 1.2
+SWEEP_S = 2.4
+
+_SETTLE_S, _STILL_S = 0.3, 1.2
 _GIVE_UP_S = 35.0
 _DIRECTIONS = 16
 
@@ -128,8 +130,10 @@ def obstructions(sight: Sight, viewpoint: Pose, avoid: Sequence[Obstacle]) -> in
 class Visit:
     """Walk to a lesson's viewpoint, move the head so that the sight circles the image, then hold it still."""
 
-    def __init__(self, briefing: SoccerBriefing, lesson: Lesson, ball: Place | None) -> None:
-        self.lesson = lesson
+    def __init__(
+        self, briefing: SoccerBriefing, lesson: Lesson, ball: Place | None, sweep_s: float = SWEEP_S
+    ) -> None:
+        self.lesson, self._sweep_s = lesson, sweep_s
         self._briefing, self._ball = briefing, ball
         self._walked_s = self._stood_s = 0.0
         self._aim = (0.0, 0.0)
@@ -138,15 +142,15 @@ class Visit:
 
     @property
     def is_looking(self) -> bool:
-        return _SETTLE_S < self._stood_s <= _SETTLE_S + _SWEEP_S
+        return _SETTLE_S < self._stood_s <= _SETTLE_S + self._sweep_s
 
     @property
     def is_still(self) -> bool:
-        return self._stood_s > _SETTLE_S + _SWEEP_S
+        return self._stood_s > _SETTLE_S + self._sweep_s
 
     @property
     def is_over(self) -> bool:
-        return self._stood_s > _SETTLE_S + _SWEEP_S + _STILL_S
+        return self._stood_s > _SETTLE_S + self._sweep_s + _STILL_S
 
     def act(self, view: View) -> Action:
         _, sight, viewpoint = self.lesson
@@ -158,7 +162,7 @@ class Visit:
             avoid = motion.obstacles(self._briefing, view.recent_ball or self._ball)
             return motion.walk_to(view.pose, viewpoint, avoid, step_s) + motion.look_around(view.time_s)
         self._stood_s += step_s
-        swept = max(self._stood_s - _SETTLE_S, 0) / _SWEEP_S
+        swept = max(self._stood_s - _SETTLE_S, 0) / self._sweep_s
         if swept > 1:  # The aim is held, or the pose's jitter would shake the picture.
             return STAND + motion.look(*self._aim)
         self._aim = motion.direction_to(view, (*(self.found_at or sight.pose[:2]), sight.height_m))

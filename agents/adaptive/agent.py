@@ -24,6 +24,7 @@ class AdaptiveAgent(StaticAgent):
 
     def __init__(self, briefing: SoccerBriefing, planner: Planner | None = None, **options: Any) -> None:
         self.options = parse(AdaptiveOptions, options, "agent_args")
+        self._hurries = self.options.hurry
         super().__init__(briefing, planner)
 
     @property

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import StrictBool
 
 from chromagym.agents.adaptive.outlook import GRID, Outlook, Surveyor
+from chromagym.agents.adaptive.revision import SecondLook, rule_out
 from chromagym.agents.base import Observation
 from chromagym.agents.detection import GREEN, Frame
 from chromagym.agents.localization import Localizer
@@ -20,17 +21,22 @@ from chromagym.vision.adaptive import AdaptiveSegmenter
 from chromagym.world.briefing import SoccerBriefing
 
 _LEAST_CELLS, _LEAST_LEVEL = 60, 16
+_BALL_HINT_S = 0.2
 
 
 class AdaptiveOptions(Settings):
-    """The ingredients. Those after the first three are `AdaptiveSegmenter`'s."""
+    """The ingredients. Those after the first five are `AdaptiveSegmenter`'s."""
 
     hints: StrictBool = True
     """Tell the segmenter where the map puts carpet, landmarks and the room."""
     veto: StrictBool = True
     """Label as "other" a colour that lies where nothing of that colour can be."""
+    second_look: StrictBool = True
+    """On the open carpet, give a pixel of no colour the nearest of green, white and orange, if one is near."""
     steady: StrictBool = True
     """While learning, bring every frame and sample back to the light in which learning began."""
+    hurry: StrictBool = True
+    """While learning, look at each object for a shorter time."""
     search: StrictBool = True
     track: StrictBool = True
     refine: StrictBool = True
@@ -54,7 +60,7 @@ class FollowingSenses(Senses):
 
     def view(self, observation: Observation, palette: Palette) -> View:
         view = super().view(observation, palette)
-        self._seen_ball = view.ball if view.sees_ball else None
+        self._seen_ball = view.ball if view.ball_age_s < _BALL_HINT_S else None
         if self.is_learning and self._options.steady:
             return replace(view, drift=(palette.vignette, self.gains))
         return view
@@ -76,12 +82,15 @@ class FollowingSenses(Senses):
             steady = cv2.transform(image, np.diag(np.reciprocal(self.gains)))
             return super()._frame(np.asarray(steady, np.uint8), camera, palette, localizer)
         if options.veto:
-            outlook.rule_out(labels)
+            rule_out(outlook.possible, labels)
+        if options.second_look:
+            self._second_look.revise(image, labels, outlook.possible, self.gains)
         return Frame(image, labels, self._briefing.camera, camera)
 
     def _follow(self, color_map: ColorMap) -> None:
-        own = self._options.model_dump(exclude={"hints", "veto", "steady"})
+        own = self._options.model_dump(exclude={"hints", "veto", "second_look", "steady", "hurry"})
         self._color_map, self._segmenter = color_map, AdaptiveSegmenter(color_map, **own)
+        self._second_look = SecondLook(color_map)
 
     def _carpet(self, image: Bytes, outlook: Outlook) -> ColorMap | None:
         """A map of green alone from one frame, to meter the light by until the first colours are learned."""

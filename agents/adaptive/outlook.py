@@ -21,8 +21,12 @@ from chromagym.world.scene import Pose
 GRID = (40, 52)
 """Rows and columns, whatever the camera's size."""
 
-_ANY_LABEL = 0xFFFF
-_ALWAYS = 1 << color_map.OTHER | 1 << detection.GREEN  # The lines' check on the pose rests on green.
+OPEN_CARPET = 1 << 15
+"""Marks carpet with no landmark or robot near it in the picture."""
+
+_ANY_LABEL = OPEN_CARPET - 1
+_ALWAYS = 1 << color_map.OTHER
+_UNDER_HORIZON = 1 << detection.GREEN  # Not by the pose, since the lines' check on the pose rests on green.
 _ON_CARPET = 1 << detection.WHITE
 _BALL = 1 << detection.ORANGE
 # Any landmark may show any of their colours, so that one seen from the wrong pose can still correct it.
@@ -43,11 +47,7 @@ class Outlook(NamedTuple):
     expected: Bytes
     """The label that should be there, or 255."""
     possible: NDArray[np.uint16]
-    """A bit for each label that could be there."""
-
-    def rule_out(self, labels: Bytes) -> None:
-        """Turn each label that cannot be where it is into "other". No pixel gains a colour."""
-        _rule_out(self.possible, labels)
+    """A bit for each label that could be there, and `OPEN_CARPET`."""
 
 
 class Surveyor:
@@ -67,7 +67,7 @@ class Surveyor:
         self._rays = camera.rays @ [[wide, 0, (wide - 1) / 2], [0, high, (high - 1) / 2], [0, 0, 1]]
 
     def outlook(self, pose: Pose, camera: Floats, ball: Place | None, is_lost: bool) -> Outlook:
-        """From `camera` over the ground at `pose`. When lost, it trusts only the horizon and the near floor."""
+        """From `camera` over the ground at `pose`. When lost, it trusts only the horizon and its feet."""
         parts = self._parts[:-1]
         if ball:
             parts = self._parts
@@ -93,8 +93,9 @@ def _post(
 
 
 def _ball(at: Place) -> list[float]:
-    """It gives no hint: a hint from the agent's own detection would only confirm a mistake."""
-    return _post(at, field.BALL_RADIUS_M, 0, 2 * field.BALL_RADIUS_M, color_map.UNLABELLED, 0)
+    """Its middle. It allows nothing new, and leaves the carpet around it open."""
+    middle_m, half_m = field.BALL_RADIUS_M, 0.7 * field.BALL_RADIUS_M
+    return _post(at, half_m, middle_m - half_m, middle_m + half_m, detection.ORANGE, 0)
 
 
 def _parts_of(target: field.Target) -> list[list[float]]:
@@ -143,10 +144,11 @@ def _draw_ground(
             slope = (rays[2, 0] * column + rays[2, 1] * row + rays[2, 2]) * level
             directions[0, row, column] = (facing_cos * left - facing_sin * ahead) * level
             directions[1, row, column] = slope
-            hint, allowed = color_map.UNLABELLED, _ALWAYS
+            hint, allowed = color_map.UNLABELLED, _ALWAYS | (_UNDER_HORIZON if slope < _UPWARD_RAD else 0)
             if is_lost:
-                allowed = _ANY_LABEL if slope < _UPWARD_RAD else _ANY_LABEL - _BALL
-                hint = detection.GREEN if slope * _NEAR_M < -height_m else hint
+                allowed = _ANY_LABEL if slope < _UPWARD_RAD else _ANY_LABEL - _BALL - _UNDER_HORIZON
+                if slope * _NEAR_M < -height_m:
+                    hint, allowed = detection.GREEN, allowed | OPEN_CARPET
             elif slope > _UPWARD_RAD:
                 hint = color_map.OTHER
             else:
@@ -159,7 +161,7 @@ def _draw_ground(
                 if (slope - _UPWARD_RAD / 2) * (edge_m + _ROLLED_OFF_M) < 2 * field.BALL_RADIUS_M - height_m:
                     allowed |= _BALL
                 if (slope + _UPWARD_RAD / 2) * max(edge_m - _PLACE_M, 0.0) < -height_m:
-                    range_m = height_m / -slope
+                    range_m, allowed = height_m / -slope, allowed | OPEN_CARPET
                     x, y = x0 + range_m * east, y0 + range_m * north
                     tape_m = markings.from_line_m(lines, markings.TAPE, x, y)
                     hint = detection.GREEN if tape_m > field.LINE_WIDTH_M * (1 + range_m) else hint
@@ -234,25 +236,11 @@ def _fill(
     expected: Bytes,
     possible: NDArray[np.uint16],
 ) -> None:
-    last = expected.shape[1] - 1
+    last, kept = expected.shape[1] - 1, _ANY_LABEL if allows else _ANY_LABEL | OPEN_CARPET
     for row in range(expected.shape[0]):
         sines, slopes = directions[0, row], directions[1, row]
         if min(sines[0], sines[last]) < left and max(sines[0], sines[last]) > right:
             for column in range(last + 1):
                 if right < sines[column] < left and low < slopes[column] < high:
                     expected[row, column] = hint
-                    possible[row, column] |= allows
-
-
-@pixel_kernel
-def _rule_out(possible: NDArray[np.uint16], labels: Bytes) -> None:
-    (height, width), (rows, columns) = labels.shape, possible.shape
-    scale = (columns << 16) // width
-    for row in range(height):
-        line, cells = labels[row], possible[row * rows // height]
-        most = np.uint8(0)
-        for column in range(width):
-            most = max(most, line[column])
-        for column in range(width if most > detection.GREEN else 0):
-            if not cells[np.uint32(column * scale >> 16)] >> line[column] & 1:
-                line[column] = color_map.OTHER
+                    possible[row, column] = possible[row, column] & kept | allows
