@@ -1,27 +1,35 @@
 """A joint model of colour and light: surfaces are learned once, and the light is found in every picture."""
 
-import math
+import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from chromagym.arrays import Bytes, Floats, Singles
+from chromagym.arrays import Bytes, Singles
 from chromagym.checks import InputError
-from chromagym.vision import light_fit, swatches
+from chromagym.vision import swatches
 from chromagym.vision.color_map import UNLABELLED, ColorMap
 from chromagym.vision.images import checked_image, describe
-from chromagym.vision.labeller import Labeller
-from chromagym.vision.light_search import HOME, Guess, LightFinder
+from chromagym.vision.labeller import Aim, Labeller
+from chromagym.vision.light_search import HOME, Guess, LightFinder, finder_for
+from chromagym.vision.patches import find_patches
 from chromagym.vision.relabel import TILES
-from chromagym.vision.surfaces import surfaces_of
+from chromagym.vision.residuals import Residuals, leak_of, model_shifts, relit
 
 _NO_HINTS = np.full((1, 1), UNLABELLED, np.uint8)
 _CENTERS = (np.arange(TILES) + 0.5) * 2 / TILES - 1
-_TILE_TERMS = np.stack(np.broadcast_arrays(1.0, _CENTERS, _CENTERS[:, None]), axis=-1)
-_CUT = 0.25  # A picture whose histograms moved by this much may be under any light.
-_SEARCH_EVERY = 30
-_LOYALTY = 1.5
+_TILE_TERMS = np.stack(np.broadcast_arrays(1.0, _CENTERS, _CENTERS[:, None]), axis=-1).reshape(-1, 3)
+
+_CUT = 0.45  # A picture whose histograms moved by this much may be under any light.
+_DROP = 0.1  # So may one that is explained so much worse than the last.
+_BELIEVED, _SURE = 0.55, 0.8  # Confidences.
+_REVIEW_EVERY, _SEARCH_EVERY = 8, 32  # Pictures.
+_LARGE = 200_000  # Pixels. Beside labelling so many, a review costs little.
+_LOYALTY = 1.5  # The evidence by which a distant light must win, if the picture did not change at once.
+_RECALL_WORTH = 5.0
+_JUMP = 0.2  # In log gain. What was refined under one light says nothing of another this far off.
 
 
 class Light(NamedTuple):
@@ -30,11 +38,15 @@ class Light(NamedTuple):
     gains: tuple[float, ...] = (1.0, 1.0, 1.0)
     """What it multiplies the three channels' levels by, at the picture's centre."""
     confidence: float = 0.0
-    """The share of the picture's distinct colours that it explains as known surfaces."""
+    """From 0 to 1: how well the latest picture bears it out. Under 0.55 the estimate is an older one."""
 
 
 class AdaptiveSegmenter:
-    """Labels pictures with a `ColorMap`'s colours, under whatever light each was taken."""
+    """Labels pictures with a `ColorMap`'s colours, under whatever light each was taken.
+
+    The keywords switch ingredients off: the `search` over all lights, the `track`ing of small changes,
+    the shifts that `refine` each colour, `local` differences of light, and the margins that `widen` colours.
+    """
 
     def __init__(
         self,
@@ -49,69 +61,148 @@ class AdaptiveSegmenter:
         if not isinstance(color_map, ColorMap):
             raise InputError(f"color_map must be a ColorMap, not {describe(color_map)}")
         self.learned = color_map
-        self._search, self._track, self._refine, self._local, self._widen = (
-            search,
-            track,
-            refine,
-            local,
-            widen,
-        )
+        self._search, self._track, self._refine = search, track, refine
+        self._local, self._widen = local, widen
         self._samples = np.zeros((swatches.GRID**2, 5), np.float32)
-        self._seen = np.zeros((swatches.MOST, 7), np.float32)
-        if color_map.models:
-            self._finder = LightFinder(surfaces_of(color_map))
-            self._labeller = Labeller(surfaces_of(color_map))
+        self._seen = np.zeros((swatches.MOST, 8), np.float32)
         self.reset()
 
-    def reset(self) -> None:
-        """Forget every picture since the colours were learned."""
-        self.light = Light()
-        self._light = HOME
+    def reset(self, gains: Sequence[float] = (1.0, 1.0, 1.0)) -> None:
+        """Forget every picture since the colours were learned, and start from the light with these gains."""
+        if np.shape(gains) != (3,) or not all(0.01 < gain < 100 for gain in gains):
+            raise InputError(f"gains must be three numbers between 0.01 and 100, not {gains!r}")
+        self.light = Light(tuple(map(float, gains)))
+        self._light = HOME if self.light == Light() else np.array([np.log(gains), *HOME[1:]])
         self._look = swatches.blank_look()
-        self._since_search = _SEARCH_EVERY
-        self._shifts = np.zeros((len(self.learned.models) + 1, 3))
+        self._since_review = self._since_search = 0
         if self.learned.models:
-            self._labeller.forget()
+            self._usual = self._finder.surfaces.areas
+            self._residuals = Residuals.none(len(self._usual))
+            self._aim = self._wanted_aim()
 
     def segment(self, image: Bytes, expected: Bytes | None = None) -> Bytes:
-        image = checked_image(image)
+        """The label of each pixel.
+
+        `expected` is a grid of any size over the picture, of the labels that should be there, or 255.
+        It helps to find the light, and may be wrong.
+        """
+        image, hints = checked_image(image), _checked_hints(expected)
         if not self.learned.models or not image.size:
             return self.learned.segment(image)
-        swatches.take_samples(
-            image, _NO_HINTS if expected is None else np.ascontiguousarray(expected), self._samples
-        )
+        swatches.take_samples(image, hints, self._samples)
         is_cut = swatches.change_of_look(self._samples, self._look) > _CUT
         seen = self._seen[: swatches.gather(self._samples, self._seen)]
         if len(seen):
             swatches.temper(seen)
-            guess = self._estimate(seen, is_cut)
-            self._light = guess.light
-            self.light = Light(
-                tuple(np.exp(guess.light[0]).tolist()), float(guess.found[:, 6].sum() / seen[:, 3].sum())
-            )
-        if self._light is HOME:
+            self._estimate(seen, is_cut, image.size > 3 * _LARGE)
+        else:
+            self.light = Light(self.light.gains)
+        gains = (_TILE_TERMS @ self._light).reshape(TILES, TILES, 3)
+        patches, finder = gains.copy(), self._finder
+        is_patchy = (
+            self._local
+            and self.light.confidence > 0.8 * _BELIEVED
+            and find_patches(self._samples, self._light, finder.tables, finder.likeliest, patches)
+        )
+        if not is_patchy and self._light is HOME:
             return self.learned.segment(image)
-        gains = _TILE_TERMS @ self._light
-        self._labeller.aim(self._shifts[: len(self._finder.surfaces.labels)], 1.0)
-        return self._labeller.label(image, gains, gains)
+        return self._labeller.label(image, self._aim, gains, patches)
 
     def corrected(self, image: Bytes) -> Bytes:
+        """A picture as it would look under the learning light, by the latest gains and their slopes."""
         image = checked_image(image)
-        return np.asarray(cv2.transform(image, np.diag(np.exp(-self._light[0]))), np.uint8)
+        if self._light is HOME or not image.size:
+            return image.copy()
+        scales = np.exp(-_TILE_TERMS @ self._light).reshape(TILES, TILES, 3).astype(np.float32)
+        return np.asarray(
+            cv2.multiply(image, cv2.resize(scales, image.shape[1::-1]), dtype=cv2.CV_8U), np.uint8
+        )
 
     @property
     def color_map(self) -> ColorMap:
-        return self.learned
+        """A plain map for the present light at the picture's centre."""
+        if self._light is HOME or not self.learned.models:
+            return self.learned
+        return relit(
+            self.learned, self._light[0], model_shifts(self._finder.surfaces, self._residuals.shifts)
+        )
 
-    def _estimate(self, seen: Singles, is_cut: bool) -> Guess:
-        finder = self._finder
-        best = finder.follow(seen, self._light, bool(self._light[1:].any()))
-        home = finder.judge(seen, HOME)
-        best = max(home, best, key=lambda guess: guess.score)
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: value for name, value in vars(self).items() if name not in ("_finder", "_labeller")}
+        return state | {"_light": None if self._light is HOME else self._light}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _light=HOME if state["_light"] is None else state["_light"])
+
+    @functools.cached_property
+    def _finder(self) -> LightFinder:
+        return finder_for(self.learned)
+
+    @functools.cached_property
+    def _labeller(self) -> Labeller:
+        return Labeller(self._finder.surfaces)
+
+    def _estimate(self, seen: Singles, is_cut: bool, is_large: bool) -> None:
+        """Track the light, and look further when the picture changes, fits badly, or it is time."""
+        finder, before = self._finder, self._light
+        guess = finder.judge(seen, before)
+        confidence = finder.assess(seen, guess, self._usual).confidence
+        is_cut |= confidence < self.light.confidence - _DROP
+        self._since_review += 1
         self._since_search += 1
-        if is_cut or self._since_search >= _SEARCH_EVERY:
+        if is_cut or is_large or self._since_review >= _REVIEW_EVERY:
+            is_due = self._since_search >= _SEARCH_EVERY * (4 if confidence > _SURE else 1)
+            confidence = self._review(seen, guess, is_cut, is_cut or is_due or confidence < _BELIEVED)
+        elif self._track and before is not HOME and confidence > _BELIEVED:
+            self._light = finder.follow(seen, guess)
+        self.light = Light(tuple(np.exp(self._light[0]).tolist()), confidence)
+
+    def _review(self, seen: Singles, held: Guess, is_cut: bool, may_search: bool) -> float:
+        """Take the best light that is believable, and refine the colours under it. Returns the confidence."""
+        finder, self._since_review = self._finder, 0
+
+        def worth(guess: Guess) -> float:
+            verdict = finder.assess(seen, guess, self._usual)
+            is_far = np.abs(guess.light[0] - held.light[0]).max() > _JUMP
+            doubt = 1e3 * (verdict.confidence < _BELIEVED) + _LOYALTY * (is_far and not is_cut)
+            return guess.score + _RECALL_WORTH * verdict.recall - doubt
+
+        guesses = [finder.settle(seen, held.light, is_cut) if self._track else held]
+        if self._search and may_search:
             self._since_search = 0
-            rival = max(finder.search(seen), key=lambda guess: guess.score)
-            if rival.score > best.score + (0 if is_cut else _LOYALTY):
-                best = rival
-        return best
+            guesses += finder.search(seen)
+        if self._local and may_search:
+            guesses.append(finder.slope(seen, max(guesses, key=worth)))
+        home = held if held.light is HOME else finder.judge(seen, HOME)
+        best = max([home, *guesses], key=worth)
+        verdict = finder.assess(seen, best, self._usual)
+        if verdict.confidence < _BELIEVED:
+            best = home if is_cut and home.evidence > held.evidence else held
+        else:
+            self._usual = verdict.areas
+        is_jump = is_cut or np.abs(best.light[0] - held.light[0]).max() > _JUMP
+        self._light = best.light
+        if is_jump or best is home:
+            self._residuals = Residuals.none(len(self._usual))
+        if self._refine and best is not home and verdict.confidence >= _BELIEVED:
+            self._residuals = self._residuals.updated(finder, seen, best.light, 4 if is_jump else 1)
+        aim = self._wanted_aim()
+        if is_jump or not aim.is_near(self._aim):
+            self._aim = aim
+        return finder.assess(seen, best, self._usual).confidence
+
+    def _wanted_aim(self) -> Aim:
+        return Aim(self._residuals.shifts, self._light[0], leak_of(self._light) if self._widen else 0.0)
+
+
+def _checked_hints(expected: object) -> Bytes:
+    if expected is None:
+        return _NO_HINTS
+    if (
+        not isinstance(expected, np.ndarray)
+        or expected.dtype != np.uint8
+        or expected.ndim != 2
+        or not expected.size
+    ):
+        raise InputError(f"expected must be a uint8 array of shape (rows, columns), not {describe(expected)}")
+    return np.ascontiguousarray(expected)

@@ -22,7 +22,6 @@ OTHER_ODDS = 6  # Colours are equally likely, as in the paper, but background is
 
 _SCENERY = "scenery"
 _SCENERY_PIXELS = 50_000  # From each picture.
-_LEAST_SCENERY = 0.02  # Less than this share of the pictures is only the colours' own strays.
 
 
 class ColorMap:
@@ -31,11 +30,11 @@ class ColorMap:
     A model for `OTHER` is optional: it claims backgrounds that resemble a colour. A map never changes;
     to revise one, build `ColorMap({**old.models, label: model})`.
 
-    `scenery` is what else the learning pictures held. It changes no label here, and helps
+    `scenery` is all that the learning pictures held, labelled or not. It changes no label here, and helps
     `AdaptiveSegmenter` to tell the light.
     """
 
-    def __init__(self, models: Mapping[int, ColorModel], scenery: ColorModel | None = None) -> None:
+    def __init__(self, models: Mapping[int, ColorModel], scenery: Histogram | None = None) -> None:
         self.models, self.scenery = dict(sorted(models.items())), scenery
         self.table = np.full((CELLS,) * 3, OTHER, np.uint8)
         best = np.zeros(self.table.size, np.float32)
@@ -52,23 +51,17 @@ class ColorMap:
         if len(frames) != len(masks):
             raise InputError(f"There are {len(frames)} images and {len(masks)} label masks")
         pixels: dict[int, list[Bytes]] = {}
-        unlabelled, looked_at = [], 0
+        everything = []
         for index, (frame, mask) in enumerate(zip(frames, masks, strict=True)):
             image = checked_image(frame, f"images[{index}]")
             for label in _labels_in(mask, image, f"labels[{index}]"):
                 pixels.setdefault(label, []).append(image[mask == label])
             stride = 1 + math.isqrt(mask.size // _SCENERY_PIXELS)
-            sparse = mask[::stride, ::stride]
-            unlabelled.append(image[::stride, ::stride][sparse == UNLABELLED])
-            looked_at += sparse.size
+            everything.append(image[::stride, ::stride].reshape(-1, 3))
         if not pixels:
             raise InputError(f"No pixel is labelled ({UNLABELLED} means unlabelled)")
-        learned = cls({label: fit_color_model(np.concatenate(parts)) for label, parts in pixels.items()})
-        rest = np.concatenate(unlabelled)
-        rest = rest[learned.segment(rest[None])[0] == OTHER]
-        if len(rest) > _LEAST_SCENERY * looked_at:
-            learned.scenery = Histogram.fit(rest)
-        return learned
+        models = {label: fit_color_model(np.concatenate(parts)) for label, parts in pixels.items()}
+        return cls(models, Histogram.fit(np.concatenate(everything)))
 
     def segment(self, image: Bytes) -> Bytes:
         """The label of each pixel."""
@@ -97,6 +90,8 @@ class ColorMap:
             fields.setdefault(label, {})[name] = np.asarray(array)
         models = {label: _model_from(label, own) for label, own in fields.items()}
         scenery = models.pop(_SCENERY, None)
+        if isinstance(scenery, Gaussian):
+            raise InputError("A colour map's scenery must be a histogram")
         return cls({int(label): model for label, model in models.items()}, scenery)
 
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from chromagym.arrays import Bytes, Floats, Ints, Singles
-from chromagym.jit import inlined, kernel, pixel_kernel, stage
+from chromagym.jit import inlined, kernel, stage
 from chromagym.vision import surfaces, swatches
 
 VOLUME = 8.0
@@ -160,17 +160,18 @@ def improve(
 
 
 @kernel
-def tabulate(parts: Singles, labels: Ints, evidence: Bytes, likeliest: Ints) -> None:
-    """Fill flat SIDE³ tables over log levels with a colour's evidence, in UNITs, and its likeliest part."""
+def tabulate(parts: Singles, labels: Ints, evidence: Bytes, likeliest: Bytes) -> None:
+    """Fill flat SIDE³ tables over log levels with a colour's evidence, in UNITs, and its likeliest label."""
     each, logs = np.zeros(len(labels), np.float32), np.zeros(3, np.float32)
     bits = each.view(np.int32)
     for cell in range(SIDE**3):
         logs[0] = surfaces.BLACK + STEP * (cell // SIDE**2)
         logs[1] = surfaces.BLACK + STEP * (cell // SIDE % SIDE)
         logs[2] = surfaces.BLACK + STEP * (cell % SIDE)
-        density, likeliest[cell] = _likeliest(
+        density, part = _likeliest(
             parts, labels, logs, int(cell < 0), swatches.NO_HINT + 0 * cell, each, bits
         )
+        likeliest[cell] = labels[part]
         evidence[cell] = min(UNIT * math.log(1 + VOLUME * density) + 0.5, 255)
 
 
@@ -200,11 +201,46 @@ def vote(seen: Singles, tables: Bytes, spans: Ints, votes: Singles) -> None:
                     )
 
 
-@pixel_kernel
-def tally(found: Singles, owners: Ints, sums: Floats) -> None:
-    """Add up, for each model, its inliers' weighted offsets (3) and their weight."""
-    for row in found:
-        own = sums[owners[int(row[7])]]
+@kernel
+def tally(seen: Singles, found: Singles, parts: int) -> Floats:
+    """For each part, its inliers' weighted offsets (3), their weight and their area."""
+    sums = np.zeros((parts, 5))
+    for index in range(len(seen)):
+        row = found[index]
+        own = sums[int(row[7])]
         for channel in range(3):
             own[channel] += row[6] * row[channel]
         own[3] += row[6]
+        own[4] += row[6] / seen[index, swatches.WEIGHT] * seen[index, swatches.AREA]
+    return sums
+
+
+@kernel
+def agreement(seen: Singles, found: Singles, labels: Ints) -> tuple[float, float]:
+    """The share of the swatches' weight that is explained, and of the hinted area that is as hinted."""
+    explained, weight, as_hinted, hinted = 0.0, 0.0, 0.0, 0.02
+    for index in range(len(seen)):
+        swatch, row = seen[index], found[index]
+        explained += row[6]
+        weight += swatch[swatches.WEIGHT]
+        if 0 < swatch[swatches.HINT] < swatches.NO_HINT:
+            hinted += swatch[swatches.AREA]
+            if labels[int(row[7])] == swatch[swatches.HINT]:
+                as_hinted += swatch[swatches.AREA] * row[6] / swatch[swatches.WEIGHT]
+    return explained / weight, as_hinted / hinted
+
+
+@kernel
+def recall(areas: Floats, usual: Floats, likeness: Floats, lit: Floats) -> float:
+    """How much of a usual picture's variety of colours is in this one too, from 0 to 1."""
+    recalled, total = 0.0, 1e-9
+    for part in range(len(usual)):
+        if usual[part] > 0:
+            then, now = 1e-6, 0.0
+            for other in range(len(usual)):
+                then += likeness[part, other] * usual[other]
+                now += likeness[part, other] * areas[other]
+            weight = lit[part] * usual[part] * np.float32(then) ** np.float32(-surfaces.TEMPER)
+            recalled += weight * min(3 * now / then, 1)
+            total += weight
+    return recalled / total

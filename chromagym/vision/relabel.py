@@ -1,6 +1,7 @@
 """Kernels that label every pixel under a light, through a table that is filled only where it is asked."""
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 
@@ -18,7 +19,12 @@ REACH = 3.2
 _CELLS = color_models.CELLS
 _LEVELS = (np.arange(_CELLS) + 0.5) * (256 / _CELLS) - 0.5
 _LOGS = np.log(_LEVELS + surfaces.TOE).astype(np.float32)
+_TOP = _CELLS + (surfaces.CLIPPED >> color_models.CELL_BITS)
+_PER_LOG = np.float32(6)  # Puts a mass on the scale of the densities that it may be compared with.
 _ONE = 128  # Gains are in fixed point, so that a product with a level is quick.
+
+Models: TypeAlias = tuple[Singles, Bytes, Singles, Ints, Ints, float]
+"""The map's densities, their `source_cells`, the widened parts, their owners, labels, and the map's weight."""
 
 
 def source_cells(shifts: Floats) -> Bytes:
@@ -29,39 +35,71 @@ def source_cells(shifts: Floats) -> Bytes:
     return cells
 
 
+@inlined
+def _distance(parts: Singles, part: int, a: np.float32, b: np.float32, c: np.float32) -> np.float32:
+    """Squared Mahalanobis length of (a, b, c)."""
+    mixed = parts[6, part] * a * b + parts[7, part] * a * c + parts[8, part] * b * c
+    squared = parts[3, part] * a * a + parts[4, part] * b * b + parts[5, part] * c * c
+    return np.float32(squared + mixed + mixed)
+
+
+@inlined
+def _tail(beyond: np.float32, precision: np.float32) -> np.float32:
+    """A Gaussian's mass above a bound, over its highest density there. Its mean lies `beyond` the bound."""
+    root = np.float32(math.sqrt(precision))
+    deviations = beyond * root
+    return np.float32(
+        (np.float32(1.25) + np.float32(1.25) * deviations / (np.float32(1) + abs(deviations))) / root
+    )
+
+
 @stage
-def _decide(entry: int, models: tuple[Singles, Bytes, Singles, Ints, Ints, float], scores: Singles) -> int:
+def _censor(parts: Singles, red: int, green: int, blue: int, distances: Singles, heights: Singles) -> None:
+    """Each part's nearest point among those that clipped channels allow, and its mass around that."""
+    one, is_a, is_b, is_c = np.float32(1), red >= _CELLS, green >= _CELLS, blue >= _CELLS
+    log_a, log_b, log_c = _LOGS[red % _CELLS], _LOGS[green % _CELLS], _LOGS[blue % _CELLS]
+    for part in range(len(distances)):
+        low_a, low_b, low_c = log_a - parts[0, part], log_b - parts[1, part], log_c - parts[2, part]
+        a, b, c = low_a, low_b, low_c
+        best_a, best_b, best_c = a, b, c
+        for _ in range(3):
+            best_a = -(parts[6, part] * b + parts[7, part] * c) / parts[3, part]
+            a = max(best_a, low_a) if is_a else a
+            best_b = -(parts[6, part] * a + parts[8, part] * c) / parts[4, part]
+            b = max(best_b, low_b) if is_b else b
+            best_c = -(parts[7, part] * a + parts[8, part] * b) / parts[5, part]
+            c = max(best_c, low_c) if is_c else c
+        distances[part] = _distance(parts, part, a, b, c)
+        height = parts[9, part] * (_tail(best_a - low_a, parts[3, part]) * _PER_LOG if is_a else one)
+        height *= _tail(best_b - low_b, parts[4, part]) * _PER_LOG if is_b else one
+        heights[part] = height * (_tail(best_c - low_c, parts[5, part]) * _PER_LOG if is_c else one)
+
+
+@stage
+def _decide(entry: int, models: Models, scratch: Singles) -> int:
     """The table's entry: how likely the best model is, from 1 to 255, above its label."""
     densities, sources, parts, owners, labels, exact = models
+    scores, distances, heights = scratch[0], scratch[1, : len(owners)], parts[9]
     red, green, blue = entry // SIDE**2, entry // SIDE % SIDE, entry % SIDE
-    clip_r, clip_g, clip_b = red >= _CELLS, green >= _CELLS, blue >= _CELLS
-    red, green, blue = red % _CELLS, green % _CELLS, blue % _CELLS
-    free = np.float32(3 - clip_r - clip_g - clip_b)
-    distances = scores[len(labels) :]
-    for part in range(len(owners)):
-        a, b, c = _LOGS[red] - parts[0, part], _LOGS[green] - parts[1, part], _LOGS[blue] - parts[2, part]
-        if free < 3:
-            common = (a * (not clip_r) + b * (not clip_g) + c * (not clip_b)) / max(free, np.float32(1))
-            common = (
-                max(common, a if clip_r else common, b if clip_g else common, c if clip_b else common) / 2
-                + common / 2
-            )
-            a, b, c = (
-                max(a, common) if clip_r else a,
-                max(b, common) if clip_g else b,
-                max(c, common) if clip_b else c,
-            )
-        mixed = parts[6, part] * a * b + parts[7, part] * a * c + parts[8, part] * b * c
-        distances[part] = (
-            parts[3, part] * a * a + parts[4, part] * b * b + parts[5, part] * c * c + mixed + mixed
-        )
+    if max(red, green, blue) >= _CELLS:
+        heights = scratch[2]
+        _censor(parts, red, green, blue, distances, heights)
+        # The map knows a clipped channel only if it was clipped at that level in the learning pictures too.
+        is_open = _CELLS <= red < _TOP or _CELLS <= green < _TOP or _CELLS <= blue < _TOP
+        exact = 1e-3 if is_open else exact
+        red, green, blue = red % _CELLS, green % _CELLS, blue % _CELLS
+    else:
+        log_a, log_b, log_c = _LOGS[red], _LOGS[green], _LOGS[blue]
+        for part in range(len(owners)):
+            a, b, c = log_a - parts[0, part], log_b - parts[1, part], log_c - parts[2, part]
+            distances[part] = _distance(parts, part, a, b, c)
     volume = (_LEVELS[red] + surfaces.TOE) * (_LEVELS[green] + surfaces.TOE) * (_LEVELS[blue] + surfaces.TOE)
     for model in range(len(labels)):
         own = sources[model]
         scores[model] = exact * volume * densities[model, own[0, red], own[1, green], own[2, blue]]
     for part in range(len(owners)):
         if distances[part] < REACH**2:
-            scores[owners[part]] += parts[9, part] * math.exp(np.float32(-0.5) * distances[part])
+            scores[owners[part]] += heights[part] * math.exp(np.float32(-0.5) * distances[part])
     best, label = 0.0, 0
     for model in range(len(labels)):
         if scores[model] > best:
@@ -99,7 +137,7 @@ def label_pixels(
     rows: Bytes,
     gains: Floats,
     patches: Floats,
-    models: tuple[Singles, Bytes, Singles, Ints, Ints, float],
+    models: Models,
     table: Ints,
     filled: Ints,
     labels: Bytes,
@@ -109,7 +147,7 @@ def label_pixels(
     `filled` is a count and then the table's entries that are in use, so that emptying it is quick.
     """
     height, width = labels.shape
-    scores = np.zeros(len(models[3]) + len(models[4]), np.float32)
+    scratch = np.zeros((3, len(models[3])), np.float32)
     scales, cells = np.zeros((2, 3 * width), np.uint16), np.zeros(3 * width, np.uint8)
     entries, answers = np.zeros(width, np.uint32), np.zeros((2, width), np.uint16)
     for band in range(TILES):
@@ -129,7 +167,7 @@ def label_pixels(
                 for at in range(0 if lowest else width):
                     if not own[at]:
                         if not table[entries[at]]:
-                            table[entries[at]] = _decide(int(entries[at]), models, scores)
+                            table[entries[at]] = _decide(int(entries[at]), models, scratch)
                             filled[0] += 1
                             filled[min(filled[0], len(filled) - 1)] = entries[at]
                         own[at] = table[entries[at]]

@@ -5,14 +5,13 @@ A gain in linear light is also a gain after a camera's gamma, so nothing here ne
 
 import heapq
 import math
-import weakref
 from typing import NamedTuple
 
 import numpy as np
 
 from chromagym.arrays import Floats, Ints, Singles
 from chromagym.vision.color_map import OTHER, OTHER_ODDS, UNLABELLED, ColorMap
-from chromagym.vision.color_models import CELL_BITS, CELLS, ColorModel
+from chromagym.vision.color_models import BINS, CELL_BITS, CELLS, ColorModel, Histogram
 
 TOE = 16.0
 """A level's log is log(level + TOE), so that noise in the dark stays small."""
@@ -22,12 +21,16 @@ CLIPPED = 250
 AXES = np.array([[1, 1, 1], [1, 0, -1], [-0.5, 1, -0.5]])
 """Log gains for a unit of brightness, of warmth and of green tint."""
 MOST_PARTS = 1024
+TEMPER = 0.65
+"""As evidence, a surface weighs its area to the power of one minus this."""
 
 _POINTS = 1200
 _PARTS = 80
 _SPLIT_SCALE = np.linalg.inv(AXES) * (0.35, 1, 1)  # A part may be long in brightness.
 _SMALL_ENOUGH = 0.035**2
-_BACKGROUND_SHARE = 3.0  # In colours.
+_BACKGROUND_AREA = 5.0  # In colours, where the learning pictures are unknown.
+_EVEN = 0.1  # Other pictures may show more of a colour that was rare in those.
+_LEAST_REST = 0.02  # Less than this share of the scenery is only the colours' own strays.
 
 
 def covariance_of(brightness: float, chroma: float) -> Floats:
@@ -36,16 +39,18 @@ def covariance_of(brightness: float, chroma: float) -> Floats:
 
 
 class Surfaces(NamedTuple):
-    """The mixture's parts, and the map's own models with the scenery last."""
+    """The mixture's parts, and the map's own models and last one for the rest of its scenery."""
 
     means: Floats
     covariances: Floats
     shares: Floats
     """Of each part, within its model."""
+    areas: Floats
+    """Of each part, as a share of the learning pictures."""
     owners: Ints
     """The index of each part's model."""
     labels: Ints
-    """Of each model. The scenery's is `UNLABELLED`."""
+    """Of each model. That of the rest is `UNLABELLED`."""
     odds: Floats
     densities: Singles
     """Of each model in each cell, times its odds."""
@@ -57,39 +62,54 @@ class Surfaces(NamedTuple):
         peaks = weights / np.sqrt(math.tau**3 * np.linalg.det(covariances))
         return np.ascontiguousarray(np.column_stack([self.means, precisions, peaks]).T, np.float32)
 
+    def leaks(self) -> Floats:
+        """How far each part's channel moves for a unit of light that leaks in from each channel.
+
+        This is what three gains miss. It spares grey, and is largest in a strong colour's weakest channel.
+        """
+        squared = np.exp(2 * (self.means[:, None, :] - self.means[:, :, None]))
+        return np.asarray(squared / (1 + squared / 6) - 6 / 7)
+
+    def leakiness(self) -> Floats:
+        """For each part and channel, the variance that unknown leaks of unit size add."""
+        return np.asarray(0.3 + np.square(self.leaks()).sum(axis=2))
+
+    def likeness(self) -> Floats:
+        """Between each two parts, from 0 to 1: mostly whether they have one chromaticity."""
+        places = self.means @ (np.linalg.inv(AXES) / (1.0, 0.2, 0.15))
+        return np.asarray((1 + np.square(places[:, None] - places).sum(axis=2)) ** -3)
+
     def commonness(self) -> Floats:
-        """The chance that a distinct colour in a picture is each part. Rare shades count for more."""
-        tempered = np.sqrt(self.shares)
-        tempered /= np.bincount(self.owners, tempered)[self.owners]
-        tempered *= np.where(np.isin(self.labels, (OTHER, UNLABELLED)), _BACKGROUND_SHARE, 1)[self.owners]
-        return np.asarray(tempered / tempered.sum())
-
-
-_KNOWN: weakref.WeakKeyDictionary[ColorMap, Surfaces] = weakref.WeakKeyDictionary()
+        """The chance that a distinct colour in a picture is each part. Small surfaces count for more than their area."""
+        tempered = self.areas * (self.likeness() @ self.areas) ** -TEMPER
+        return np.asarray((1 - _EVEN) * tempered / tempered.sum() + _EVEN * self.shares / len(self.labels))
 
 
 def surfaces_of(color_map: ColorMap) -> Surfaces:
-    """The mixture for a map with at least one model. It is fitted once."""
-    if color_map not in _KNOWN:
-        _KNOWN[color_map] = _fit(color_map)
-    return _KNOWN[color_map]
-
-
-def _fit(color_map: ColorMap) -> Surfaces:
+    """The mixture for a map with at least one model."""
     models = dict(color_map.models)
+    areas = np.where(np.arange(UNLABELLED + 1) == OTHER, _BACKGROUND_AREA, 1)
     if color_map.scenery is not None:
-        models[UNLABELLED] = color_map.scenery
+        counts, middles = color_map.scenery.counts, (slice(1, None, CELLS // BINS),) * 3
+        is_claimed = np.any([model.density[middles] > 0 for model in models.values()], axis=0)
+        owner = np.where(is_claimed, color_map.table[middles], UNLABELLED)
+        areas = np.bincount(owner.ravel(), counts.ravel(), UNLABELLED + 1) / counts.sum() + 1e-4
+        if areas[UNLABELLED] > _LEAST_REST:
+            models[UNLABELLED] = Histogram(counts * ~is_claimed)
     labels = np.array(list(models))
     odds = np.where(labels == OTHER, float(OTHER_ODDS), 1.0)
     owners, parts = zip(*_split([_points(model) for model in models.values()]), strict=True)
+    exact = np.where(labels == UNLABELLED, 0, odds).astype(np.float32)  # The rest claims no cell of the map.
+    shares = np.array([len(part) / _POINTS for part in parts])
     return Surfaces(
         np.array([part.mean(axis=0) for part in parts]),
         np.array([np.cov(part.T, bias=True) for part in parts]),
-        np.array([len(part) / _POINTS for part in parts]),
+        shares,
+        shares * (areas[labels] / areas[labels].sum())[list(owners)],
         np.array(owners),
         labels,
         odds,
-        np.array([model.density * np.float32(own) for model, own in zip(models.values(), odds, strict=True)]),
+        np.array([model.density * own for model, own in zip(models.values(), exact, strict=True)]),
     )
 
 

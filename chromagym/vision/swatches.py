@@ -11,8 +11,8 @@ from chromagym.vision import surfaces
 GRID = 32
 """Samples along each side of a picture."""
 MOST = 72
-# A swatch's columns, after its three levels. A sample has the same, without a place.
-WEIGHT, HINT, ACROSS, DOWN = 3, 4, 5, 6
+# A swatch's columns, after its three levels. A sample has the first five.
+WEIGHT, HINT, ACROSS, DOWN, AREA = 3, 4, 5, 6, 7
 NO_HINT = 255
 
 _STEPS = 20
@@ -138,4 +138,5 @@ def temper(swatches: Singles) -> None:
             c = places[2, other] - places[2, index]
             near = np.float32(1) / (np.float32(1) + a * a + b * b + c * c)
             alike += places[3, other] * near * near * near
-        swatches[index, WEIGHT] = 2 * places[3, index] * alike**-0.65
+        swatches[index, AREA] = places[3, index]
+        swatches[index, WEIGHT] = 2 * places[3, index] * alike**-surfaces.TEMPER

@@ -1,0 +1,110 @@
+"""Patches and bands of other light: tiles in which a surface that is plain elsewhere is brighter or tinted."""
+
+import math
+
+import numpy as np
+
+from chromagym.arrays import Bools, Bytes, Floats, Singles
+from chromagym.jit import inlined, kernel, stage
+from chromagym.vision import light_fit, relabel, surfaces, swatches
+
+_BRIGHTNESSES = (-0.6, -0.45, -0.3, -0.15, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9)
+_OFFSETS = (
+    np.array([(brightness, warmth, 0) for brightness in _BRIGHTNESSES for warmth in (0, -0.12, -0.24, 0.12)])
+    @ surfaces.AXES
+)
+_ODDNESS = 1 - 0.6 * np.abs(_OFFSETS[:, 0] - _OFFSETS[:, 2]) / 2 - 0.1 * np.abs(_OFFSETS[:, 1])
+_LEVELS = np.arange(768)
+_CELLS = np.rint(
+    (np.log(np.minimum(_LEVELS[:, None] * np.exp(-_OFFSETS.T[:, None]), 255) + surfaces.TOE) - surfaces.BLACK)
+    / light_fit.STEP
+).astype(np.uint8, order="C")
+"""By channel, level and offset."""
+_PLAIN_CELLS = np.rint(
+    (np.log(np.minimum(_LEVELS, 255) + surfaces.TOE) - surfaces.BLACK) / light_fit.STEP
+).astype(np.uint8)
+
+_EXPLAINED = 2.0 * light_fit.UNIT
+_BETTER = 1.0 * light_fit.UNIT
+_GROUND_SHARE = 0.1  # Of the picture. Only so large a surface is trusted to show a patch.
+_LEAST_SUPPORT = 14.0 * light_fit.UNIT
+_ACROSS, _DOWN = 2, 1  # Tiles whose samples support a tile's light.
+
+
+@inlined
+def _cell(red: int, green: int, blue: int) -> int:
+    return (red * light_fit.SIDE + green) * light_fit.SIDE + blue
+
+
+@stage
+def _choose(support: Singles, is_used: Bools, near: Singles, patches: Floats) -> bool:
+    """Add to each tile the offset with the most support around it, if that is enough."""
+    is_found = False
+    for row in range(relabel.TILES):
+        for column in range(relabel.TILES):
+            count = 0
+            for down in range(max(row - _DOWN, 0), min(row + _DOWN + 1, relabel.TILES)):
+                for across in range(max(column - _ACROSS, 0), min(column + _ACROSS + 1, relabel.TILES)):
+                    if is_used[down, across]:
+                        keep, weight = np.float32(count > 0), np.float32(1 if down == row else 0.5)
+                        for offset in range(len(near)):
+                            near[offset] = keep * near[offset] + weight * support[down, across, offset]
+                        count += 1
+            most, best = _LEAST_SUPPORT, -1
+            for offset in range(len(near) if count > 2 else 0):
+                if near[offset] * _ODDNESS[offset] > most:
+                    most, best = near[offset] * _ODDNESS[offset], offset
+            for channel in range(3 if best >= 0 else 0):
+                patches[row, column, channel] += _OFFSETS[best, channel]
+                is_found = True
+    return is_found
+
+
+@kernel
+def find_patches(samples: Singles, light: Floats, tables: Bytes, likeliest: Bytes, patches: Floats) -> bool:
+    """Add to `patches`, which holds each tile's log gains, what the light there differs by. True if any does.
+
+    `likeliest` is the label in each cell of the tables of evidence.
+    """
+    side = swatches.GRID // relabel.TILES
+    scales = np.zeros((2, relabel.TILES, 3), np.float32)
+    for tile in range(relabel.TILES):
+        place = (tile + 0.5) * 2 / relabel.TILES - 1
+        for channel in range(3):
+            scales[0, tile, channel] = math.exp(-light[0, channel] - place * light[2, channel])
+            scales[1, tile, channel] = math.exp(-place * light[1, channel])
+    shares, odd, count = np.zeros(256, np.float32), np.zeros((len(samples), 6), np.int32), 0
+    for index in range(len(samples)):
+        sample, own, clips = samples[index], odd[count], 0
+        if sample[swatches.WEIGHT] < 0.4:
+            continue
+        for channel in range(3):
+            scale = (
+                scales[0, index // swatches.GRID // side, channel]
+                * scales[1, index % swatches.GRID // side, channel]
+            )
+            own[channel] = min(sample[channel] * scale, len(_PLAIN_CELLS) - 1)
+            clips |= (sample[channel] >= surfaces.CLIPPED) << channel
+        cell = _cell(_PLAIN_CELLS[own[0]], _PLAIN_CELLS[own[1]], _PLAIN_CELLS[own[2]])
+        hint, evidence = int(sample[swatches.HINT]), tables[clips, cell]
+        is_as_hinted = hint in (swatches.NO_HINT, np.int64(likeliest[cell]))
+        shares[hint] += (hint != swatches.NO_HINT) / len(samples)
+        if evidence > _EXPLAINED and is_as_hinted:
+            shares[likeliest[cell]] += 1 / len(samples)
+        elif clips < 7:
+            own[3], own[4], own[5] = index, clips, evidence if is_as_hinted else 0
+            count += 1
+    support = np.zeros((relabel.TILES, relabel.TILES, len(_OFFSETS)), np.float32)
+    is_used = np.zeros((relabel.TILES, relabel.TILES), np.bool_)
+    for own in odd[:count]:
+        row, column = own[3] // swatches.GRID // side, own[3] % swatches.GRID // side
+        table, hint = tables[own[4]], int(samples[own[3], swatches.HINT])
+        reds, greens, blues = _CELLS[0, own[0]], _CELLS[1, own[1]], _CELLS[2, own[2]]
+        least = max(_EXPLAINED, own[5] + _BETTER)
+        for offset in range(len(_OFFSETS)):
+            cell = np.uint32(_cell(reds[offset], greens[offset], blues[offset]))
+            if table[cell] > least and shares[likeliest[cell]] > _GROUND_SHARE:
+                if hint in (swatches.NO_HINT, np.int64(likeliest[cell])):
+                    support[row, column, offset] += table[cell] - own[5]
+                    is_used[row, column] = True
+    return _choose(support, is_used, np.zeros(len(_OFFSETS), np.float32), patches)
