@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from chromagym.cli import fit_operators, fit_planner, paper, regress, report, run, schema, solve, sweep
+from chromagym.cli import (
+    ask,
+    colors,
+    fit_operators,
+    fit_planner,
+    paper,
+    regress,
+    report,
+    run,
+    schema,
+    solve,
+    sweep,
+)
 from chromagym.cli import list as list_command
 from chromagym.cli.errors import without_traceback
 
@@ -16,6 +28,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command("ask")(without_traceback(ask.ask))
+app.add_typer(colors.app, name="colors")
 app.command("fit-operators")(without_traceback(fit_operators.fit_operators))
 app.command("fit-planner")(without_traceback(fit_planner.fit_planner))
 app.command("list")(without_traceback(list_command.list_names))

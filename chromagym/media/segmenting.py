@@ -1,0 +1,157 @@
+"""Labels and overlays for pictures, folders and videos."""
+
+import contextlib
+import itertools
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+from PIL import PngImagePlugin
+
+from chromagym.arrays import Bytes
+from chromagym.checks import InputError
+from chromagym.media import pictures, video
+from chromagym.media.colors import NamedColors
+from chromagym.media.drawing import inks_for, overlaid
+from chromagym.media.folders import files_in, mask_subject, plain
+from chromagym.media.pictures import is_grey, read_photo, write_picture, writing
+from chromagym.vision import OTHER, AdaptiveSegmenter
+from chromagym.vision.images import as_rgb
+
+LEGEND = "legend.json"
+_MAKER = "Software", "chromagym"
+
+
+class Job(NamedTuple):
+    source: Path
+    labels: Path
+    """A picture, or for a video a folder of them."""
+    overlay: Path
+
+
+def plan(paths: Sequence[Path], out: Path) -> tuple[list[Job], list[Path]]:
+    """A job for each file, and the masks and overlays of those files that were passed over in folders."""
+    files = files_in(paths, pictures.SUFFIXES | video.SUFFIXES, deep=False)
+    names = {(path.parent, plain(name)) for path in files for name in (path.stem, path.name)}
+    passed_over = {path for path in files if (path.parent, _derived_from(path)) in names} - set(paths)
+    sources = [path for path in files if path not in passed_over]
+    if not sources:
+        raise InputError(f"Found no image or video in {', '.join(map(str, paths))}")
+    stems = Counter(plain(path.stem) for path in sources)
+    jobs: dict[str, Job] = {}
+    for path in sources:
+        name = path.stem if stems[plain(path.stem)] == 1 else path.name
+        while plain(name) in jobs:
+            name += "+"
+        ends = ("_labels", "_overlay.mp4") if _is_video(path) else ("_labels.png", "_overlay.jpg")
+        jobs[plain(name)] = Job(path, *(out / (name + end) for end in ends))
+    inputs = {path.resolve() for path in sources}
+    for job in jobs.values():
+        is_taken = job.labels.is_file() and not _is_ours(job.labels)
+        if is_taken or inputs & {job.labels.resolve(), job.overlay.resolve()}:
+            raise InputError(
+                f"The results of {job.source} would overwrite an input or a mask in {out}; give another --out"
+            )
+    return list(jobs.values()), sorted(passed_over)
+
+
+def _derived_from(path: Path) -> str | None:
+    stem = plain(path.stem)
+    return stem.removesuffix("_overlay") if stem.endswith("_overlay") else mask_subject(stem)
+
+
+def _is_video(path: Path) -> bool:
+    return path.suffix.lower() in video.SUFFIXES
+
+
+def _is_ours(labels: Path) -> bool:
+    with contextlib.suppress(InputError):
+        return bool(pictures.decoded(labels)[0].info.get(_MAKER[0]) == _MAKER[1])
+    return False
+
+
+@dataclass
+class Labeller:
+    colors: NamedColors
+    is_static: bool = False
+    is_sequence: bool = False
+    """Whether pictures are frames of one recording, so that the light is followed from each to the next."""
+    has_overlays: bool = True
+    color_space: str = "rgb"
+
+    def __post_init__(self) -> None:
+        self._inks = inks_for(self.colors.color_map)
+        self._adaptive = None if self.is_static else AdaptiveSegmenter(self.colors.color_map)
+
+    def write_legend(self, out: Path) -> None:
+        entries = [
+            {"label": label, "name": name, "overlay": f"#{self._inks[label].tobytes().hex()}"}
+            for label, name in self.colors.names.items()
+        ]
+        with writing(out / LEGEND) as partial:
+            partial.write_text(json.dumps({"format": 1, "colors": entries}, indent=1) + "\n", "utf-8")
+
+    def run(self, job: Job, tick: Callable[[int, int], None] = lambda *_: None) -> int:
+        """Returns the number of frames. `tick` gets a video's frames so far, and its stated number."""
+        if self._adaptive and not self.is_sequence:
+            self._adaptive.reset()
+        if _is_video(job.source):
+            return self._video(job, tick)
+        photo = read_photo(job.source, self.color_space)
+        labels = self._segment(photo.rgb)
+        if photo.hidden is not None:
+            labels[photo.hidden] = OTHER
+        signature = PngImagePlugin.PngInfo()
+        signature.add_text(*_MAKER)
+        write_picture(job.labels, labels, pnginfo=signature)
+        if self.has_overlays:
+            write_picture(job.overlay, overlaid(photo.rgb, labels, self._inks))
+        return 1
+
+    def _segment(self, image: Bytes) -> Bytes:
+        return (self._adaptive or self.colors.color_map).segment(image)
+
+    def _video(self, job: Job, tick: Callable[[int, int], None]) -> int:
+        with video.Video(job.source) as source, contextlib.ExitStack() as stack:
+            record, has_color = None, False
+            for index, frame in enumerate(source):
+                has_color = has_color or not is_grey(frame)
+                image = as_rgb(frame, self.color_space)
+                labels = self._segment(image)
+                _write_frame(job.labels, index, labels)
+                if self.has_overlays:
+                    record = record or stack.enter_context(
+                        video.recording(job.overlay, source.rate_hz, image.shape)
+                    )
+                    record(overlaid(image, labels, self._inks))
+                tick(source.frames, source.stated_frames)
+        if not source.frames:
+            raise InputError(f"{job.source} is truncated or damaged: no frame can be decoded")
+        for stale in itertools.takewhile(Path.is_file, _frame_paths(job.labels, source.frames)):
+            stale.unlink()
+        if source.ended_early:
+            raise InputError(
+                f"{job.source} is truncated or damaged: it ends after {source.frames} of "
+                f"{source.stated_frames} frames, whose results are kept"
+            )
+        if not has_color:
+            raise InputError(f"{job.source} is a grey video, so its labels mean little; colour is needed")
+        return source.frames
+
+
+def _frame_paths(folder: Path, first: int) -> Iterator[Path]:
+    return (folder / f"{index:06}.png" for index in itertools.count(first))
+
+
+def _write_frame(folder: Path, index: int, labels: Bytes) -> None:
+    """With no wait for the disk, which would take longer than the frame."""
+    path = next(_frame_paths(folder, index))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(cv2.imencode(".png", labels)[1].data)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}") from None
