@@ -83,7 +83,7 @@ def segment(
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     import cv2
 
-    from chromagym.media import NamedColors, segmenting
+    from chromagym.media import NamedColors, folders, segmenting
 
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     colors = NamedColors.load(map_file)
@@ -102,7 +102,7 @@ def segment(
             _say(f"Error: {error}", err=True)
     if frames:
         done = f"{_count(frames, 'frame')} of {_count(len(jobs) - failures, 'file')}"
-        _say(f"Labelled {done} in {time.perf_counter() - began:.1f} s. Names: {out / segmenting.LEGEND}")
+        _say(f"Labelled {done} in {time.perf_counter() - began:.1f} s. Names: {out / folders.LEGEND}")
     if failures:
         if len(jobs) > 1:
             _say(f"{failures} of {len(jobs)} files failed", err=True)

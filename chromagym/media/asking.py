@@ -9,16 +9,16 @@ import cv2
 import numpy as np
 
 from chromagym.agents.registry import TABLETOP_AGENTS
-from chromagym.agents.tabletop.base import TabletopAgent
 from chromagym.arrays import Bytes
 from chromagym.checks import InputError, one_of
+from chromagym.media import still
 from chromagym.media.drawing import annotated
 from chromagym.media.pictures import PathLike, read_photo
 from chromagym.vision.background import MIN_SIDE, Background, Box, checked_picture
 from chromagym.vision.costs import operator_tools, splitter_tools
 from chromagym.vision.inspection import Inspection
 from chromagym.vision.operators import OPERATORS
-from chromagym.world.board import Board, TabletopBriefing
+from chromagym.world.board import TabletopBriefing
 from chromagym.world.questions import Question, read_question
 from chromagym.world.things import FEATURES, SHAPES
 
@@ -28,10 +28,9 @@ NONE, UNKNOWN = "none", "unknown"
 
 _WORKING_PIXELS = 640 * 480
 """The operators were measured at this size."""
-_SLOTS, _MAX_STEPS, _ALPHA = 120, 2000, 3.0
+_SLOTS, _MAX_STEPS, _ALPHA = 120, 2000, 10.0
 _SUREST = 0.95
 """Agents take the regions as given, and no statistics cover an object that was never found."""
-_FEATURE_OPERATORS = {"color": "color", "shape": "shape", "identity": "sift"}
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,35 @@ def ask(
     photo = _picture(image, may_be_grey=False)
     frame = _working(photo)
     table = Background.guess(frame) if background is None else _background(background, photo, frame)
-    briefing = TabletopBriefing(
+    briefing = _briefing(frame)
+    # Every question is a search first. In the env, "the mug" promises that there is one; here nothing does.
+    search = dataclasses.replace(asked, form="count" if asked.form == "count" else "find")
+    inspection = Inspection(briefing, still.OPERATORS, table, search, frame)
+    if len(inspection.regions) == _SLOTS:
+        raise InputError(f"The photo has {_SLOTS} regions or more; give a picture of the empty background")
+    player = agent_class(briefing)
+    study = still.Still(player, inspection, frame)
+    board = study.play()
+    sightings = []
+    for slot in board.regions:
+        seen = still.outcomes(board, slot)
+        box = _scaled(inspection.region(slot).box, frame.shape, photo.shape)
+        sightings.append(Sighting(box, seen, _shows(asked, seen)))
+    answer = _answer(asked, [each for each in sightings if each.is_match])
+    claim = _claim(asked, answer)
+    conclusion = player.conclude(board._replace(question=claim))
+    if math.isnan(conclusion.confidence):
+        return Answer(asked, answer, None, sightings, photo)
+    # The agent knows three paints, so it takes a yellow thing for one of them that was misread.
+    chances = [
+        0.0 if claim.color and study.lacks(slot, claim.color) else conclusion.beliefs[slot]
+        for slot in board.regions
+    ]
+    return Answer(asked, answer, _confidence(asked, sightings, chances), sightings, photo)
+
+
+def _briefing(frame: Bytes) -> TabletopBriefing:
+    return TabletopBriefing(
         operator_tools(list(OPERATORS.values())),
         splitter_tools(),
         (frame.shape[1], frame.shape[0]),
@@ -93,26 +120,6 @@ def ask(
         max_steps=_MAX_STEPS,
         slots=_SLOTS,
     )
-    # Every question is a search first. In the env, "the mug" promises that there is one; here nothing does.
-    search = dataclasses.replace(asked, form="count" if asked.form == "count" else "find")
-    inspection = Inspection(briefing, list(OPERATORS.values()), table, search, frame)
-    if len(inspection.regions) == _SLOTS:
-        raise InputError(f"The photo has {_SLOTS} regions or more; give a picture of the empty background")
-    player = agent_class(briefing)
-    board = _inspect(player, inspection, frame)
-    conclusion = player.conclude(board._replace(question=dataclasses.replace(asked, form="exists")))
-    sightings, chances = [], []
-    for slot in board.regions:
-        seen = {
-            tool.name: tool.outcomes[board.counts[slot, index].argmax()]
-            for index, tool in enumerate(briefing.operators)
-        }
-        box = _scaled(inspection.region(slot).box, frame.shape, photo.shape)
-        sightings.append(Sighting(box, seen, _shows(asked, seen)))
-        chances.append(conclusion.beliefs.get(slot, math.nan))
-    answer = _answer(asked, [each for each in sightings if each.is_match])
-    confidence = _confidence(asked, sightings, chances)
-    return Answer(asked, answer, None if math.isnan(conclusion.confidence) else confidence, sightings, photo)
 
 
 def _picture(given: Bytes | PathLike, may_be_grey: bool) -> Bytes:
@@ -138,25 +145,6 @@ def _background(given: Bytes | PathLike, photo: Bytes, frame: Bytes) -> Backgrou
     return Background.learn(np.asarray(cv2.resize(empty, frame.shape[1::-1], interpolation=cv2.INTER_AREA)))
 
 
-def _inspect(agent: TabletopAgent, inspection: Inspection, frame: Bytes) -> Board:
-    """Let the agent look and split, then give each region the looks that it lacks.
-
-    A photo gives the same outcome every time, so the board that is returned counts each look once.
-    """
-    briefing = agent.briefing
-    for _ in range(briefing.max_steps):
-        number = int(agent.act(inspection.observation()))
-        if (action := briefing.meaning(number)).tool is None or not inspection.allows(number):
-            break
-        inspection.perform(action, lambda _: frame)
-    board = briefing.read(inspection.observation())
-    for slot in board.regions:
-        for operator in np.flatnonzero(~board.counts[slot].any(axis=1)).tolist():
-            inspection.perform(briefing.meaning(briefing.apply(slot, operator)), lambda _: frame)
-    board = briefing.read(inspection.observation())
-    return board._replace(counts=board.counts.clip(max=1), splits=board.splits.clip(max=1))
-
-
 def _shows(question: Question, seen: dict[str, str]) -> bool:
     """Only what an operator reported counts. A photo holds things that the agent's world has no state for."""
     noun = seen["shape" if question.noun in SHAPES else "sift"]
@@ -172,6 +160,13 @@ def _answer(question: Question, matches: list[Sighting]) -> str | int:
         return "found" if matches else NONE
     labels = {match.seen[question.form] for match in matches}
     return labels.pop() if len(labels) == 1 and labels <= set(FEATURES[question.form]) else UNKNOWN
+
+
+def _claim(question: Question, answer: str | int) -> Question:
+    """What the answer says of each match, in a form that presumes nothing."""
+    label = str(answer) if answer in FEATURES.get(question.form, ()) else None
+    color, shape = (label, None) if question.form == "color" else (None, label)
+    return Question("exists", color or question.color, shape or question.noun)
 
 
 def _confidence(question: Question, sightings: list[Sighting], chances: list[float]) -> float:

@@ -7,6 +7,9 @@ from pathlib import Path
 
 from chromagym.checks import InputError
 
+LEGEND = "legend.json"
+"""It marks a folder of our own results, which are nothing to learn from."""
+
 _MASK = r"masks?|labels?|labelids|gt|seg|segmentation(?:class)?|annotations?"
 _IMAGE = r"(?:jpeg)?images?|imgs?|photos?|frames?|rgb"
 
@@ -31,7 +34,7 @@ def _listed(folder: Path, suffixes: Collection[str], deep: bool, above: frozense
         if not path.is_dir():
             if path.suffix.lower() in suffixes:
                 yield path
-        elif deep and path.resolve() not in above:
+        elif deep and path.resolve() not in above and not (path / LEGEND).exists():
             yield from _listed(path, suffixes, deep, above | {folder.resolve()})
 
 

@@ -138,7 +138,8 @@ def _numbering(keys: set[Key], names: Mapping[int | str, str]) -> tuple[dict[Key
     numbers = sorted(key for key in keys if isinstance(key, int))
     words = sorted((plain(renamed.get(plain(key), key)), key) for key in keys if isinstance(key, str))
     free = (label for label in range(1, MAX_COLORS + 1) if label not in numbers)
-    for key in (*numbers, *(key for _, key in words)):
+    ordered: list[int | str] = [*numbers, *(key for _, key in words)]
+    for key in ordered:
         name = renamed.get(plain(str(key)), label_names[OTHER] if key == OTHER else str(key))
         if plain(name) not in by_name:
             label = key if isinstance(key, int) else next(free, None)

@@ -47,11 +47,19 @@ def pair_up(paths: Sequence[Path], mask_paths: Sequence[Path] = ()) -> tuple[lis
     were_listed = {*images, *masks} <= {*paths, *mask_paths} or len(masks) == 1
     if were_listed and len(images) == len(masks) and not any(pair.image for pair in pairs):
         pairs = list(map(Pair, images, masks))
+    used = _checked(pairs)
+    return pairs, [path for path in images if path.resolve() not in used] + strangers
+
+
+def _checked(pairs: list[Pair]) -> dict[Path, Path]:
+    """Each image's one mask."""
+    masks: dict[Path, Path] = {}
     for image, mask in pairs:
         if image is None and not _is_json(mask):
             raise InputError(f"Found no image for the mask {mask}. {_HOW}")
-    used = {pair.image.resolve() for pair in pairs if pair.image}
-    return pairs, [path for path in images if path.resolve() not in used] + strangers
+        if image and (first := masks.setdefault(image.resolve(), mask)) != mask:
+            raise InputError(f"{image} has two masks, {first} and {mask}. Choose with --masks")
+    return masks
 
 
 def _is_json(path: Path) -> bool:

@@ -5,6 +5,7 @@ import itertools
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -17,12 +18,11 @@ from chromagym.checks import InputError
 from chromagym.media import pictures, video
 from chromagym.media.colors import NamedColors
 from chromagym.media.drawing import inks_for, overlaid
-from chromagym.media.folders import files_in, mask_subject, plain
+from chromagym.media.folders import LEGEND, files_in, mask_subject, plain
 from chromagym.media.pictures import is_grey, read_photo, write_picture, writing
 from chromagym.vision import OTHER, AdaptiveSegmenter
 from chromagym.vision.images import as_rgb
 
-LEGEND = "legend.json"
 _MAKER = "Software", "chromagym"
 
 
@@ -116,21 +116,27 @@ class Labeller:
         return (self._adaptive or self.colors.color_map).segment(image)
 
     def _video(self, job: Job, tick: Callable[[int, int], None]) -> int:
-        with video.Video(job.source) as source, contextlib.ExitStack() as stack:
-            record, has_color = None, False
-            for index, frame in enumerate(source):
-                has_color = has_color or not is_grey(frame)
-                image = as_rgb(frame, self.color_space)
-                labels = self._segment(image)
-                _write_frame(job.labels, index, labels)
-                if self.has_overlays:
-                    record = record or stack.enter_context(
-                        video.recording(job.overlay, source.rate_hz, image.shape)
-                    )
-                    record(overlaid(image, labels, self._inks))
-                tick(source.frames, source.stated_frames)
-        if not source.frames:
-            raise InputError(f"{job.source} is truncated or damaged: no frame can be decoded")
+        with video.Video(job.source) as source:
+            frames = iter(source)
+            first = next(frames, None)
+            if first is None:
+                raise InputError(f"{job.source} is truncated or damaged: no frame can be decoded")
+            with contextlib.ExitStack() as stack:
+                film = video.recording(job.overlay, source.rate_hz, first.shape)
+                record = stack.enter_context(film) if self.has_overlays else None
+                # Encoding takes longest, so it runs a frame behind on a thread of its own.
+                encoder, pending, has_color = stack.enter_context(ThreadPoolExecutor(1)), None, False
+                for index, frame in enumerate(itertools.chain([first], frames)):
+                    has_color = has_color or not is_grey(frame)
+                    image = as_rgb(frame, self.color_space)
+                    labels = self._segment(image)
+                    _write_frame(job.labels, index, labels)
+                    if pending:
+                        pending.result()
+                    pending = encoder.submit(record, overlaid(image, labels, self._inks)) if record else None
+                    tick(source.frames, source.stated_frames)
+                if pending:
+                    pending.result()
         for stale in itertools.takewhile(Path.is_file, _frame_paths(job.labels, source.frames)):
             stale.unlink()
         if source.ended_early:

@@ -14,6 +14,7 @@ import numpy as np
 
 from chromagym.arrays import Bools, Bytes, Singles
 from chromagym.checks import InputError
+from chromagym.vision.backdrops import with_backdrops
 from chromagym.vision.departure import SHAKE, TOE, compare, typical_ratio
 from chromagym.vision.images import checked_image
 from chromagym.vision.threads import guard_forks
@@ -82,10 +83,12 @@ class Background:
     def guess(cls, image: Bytes) -> "Background":
         """From a picture with objects in it: the table is the commonest colour, above all near the border."""
         size = _working_size(checked_picture(image).shape)
-        pixels = smoothed(image, size)[_GRID]
+        whole = smoothed(image, size)
+        pixels = whole[_GRID]
         # The tints in a black cloth are the camera's, and no smooth light explains them.
         curve = np.maximum(_LOG, _LOG[_BLACK]) if np.quantile(pixels.max(axis=2), 0.2) < _BLACK else _LOG
-        return cls._of(cv2.resize(_fit_light(curve[pixels]).gains, size), curve, image.shape)
+        table = np.asarray(cv2.resize(_fit_light(curve[pixels]).gains, size), np.float32)
+        return cls._of(with_backdrops(curve[whole], table), curve, image.shape)
 
     @classmethod
     def _of(cls, logs: Any, curve: Singles, shape: tuple[int, ...]) -> "Background":
