@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from chromagym.agents.registry import TABLETOP_AGENTS
+from chromagym.agents.tabletop.believing import BelievingAgent
 from chromagym.arrays import Bytes
 from chromagym.checks import InputError, one_of
 from chromagym.media import still
@@ -51,7 +52,7 @@ class Answer:
     answer: str | int
     """Yes or no, a count, a colour or a shape, "found" for where and which; or `NONE` or `UNKNOWN`."""
     confidence: float | None
-    """None from an agent that keeps no beliefs."""
+    """None from an agent that trusts every outcome."""
     sightings: list[Sighting]
     """Every region, matching or not."""
     image: Bytes = field(repr=False)
@@ -99,9 +100,9 @@ def ask(
         sightings.append(Sighting(box, seen, _shows(asked, seen)))
     answer = _answer(asked, [each for each in sightings if each.is_match])
     claim = _claim(asked, answer)
-    conclusion = player.conclude(board._replace(question=claim))
-    if math.isnan(conclusion.confidence):
+    if not isinstance(player, BelievingAgent):
         return Answer(asked, answer, None, sightings, photo)
+    conclusion = player.conclude(board._replace(question=claim))
     # The agent knows three paints, so it takes a yellow thing for one of them that was misread.
     chances = [
         0.0 if claim.color and study.lacks(slot, claim.color) else conclusion.beliefs[slot]

@@ -1,6 +1,5 @@
 """A colour map with names: its file, and its table for a robot."""
 
-import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,16 +7,14 @@ from typing import Self
 
 import numpy as np
 
+from chromagym.archives import Archive
 from chromagym.arrays import Bytes
 from chromagym.checks import InputError, one_of
-from chromagym.media.pictures import PathLike, writing
+from chromagym.media.pictures import PathLike, make_room
 from chromagym.vision.color_map import OTHER, ColorMap
 from chromagym.vision.images import as_rgb
 
-FORMAT = 1
-MAX_BYTES = 256 << 20
-"""Unpacked. A colour takes about 130 kB at most."""
-_MAP = "map/"
+_ARCHIVE = Archive("chromagym_colors", 1, "a map from `chromagym colors learn`", max_bytes=256 << 20)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +22,8 @@ class NamedColors:
     color_map: ColorMap
     names: Mapping[int, str] = field(default_factory=dict)
     """By label. One that has none goes by its number."""
+    ycbcr_map: ColorMap | None = None
+    """The same colours, from files that held Y, Cb and Cr, which RGB clips and fits less well."""
 
     def __post_init__(self) -> None:
         usual = {OTHER: "other"} | {label: str(label) for label in self.color_map.models if label != OTHER}
@@ -32,35 +31,34 @@ class NamedColors:
 
     def save(self, path: PathLike) -> None:
         """Atomically, under exactly that name, as a NumPy archive with no pickle in it."""
-        arrays = {_MAP + key: array for key, array in self.color_map.to_arrays().items()}
-        arrays |= {"labels": np.array(list(self.names)), "names": np.array(list(self.names.values()), str)}
-        with writing(Path(path)) as partial, partial.open("xb") as file:
-            np.savez_compressed(file, chromagym_colors=FORMAT, allow_pickle=False, **arrays)
+        arrays = {"labels": np.array(list(self.names)), "names": np.array(list(self.names.values()), str)}
+        for prefix, color_map in ("map/", self.color_map), ("ycbcr/", self.ycbcr_map):
+            if color_map:
+                arrays |= {prefix + key: array for key, array in color_map.to_arrays().items()}
+        make_room(Path(path))
+        _ARCHIVE.save(arrays, path)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        try:
-            with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                    raise InputError(f"it unpacks to more than the limit of {MAX_BYTES >> 20} MB")
-            with np.load(path, allow_pickle=False) as arrays:
-                if (version := int(arrays["chromagym_colors"])) > FORMAT:
-                    raise InputError(f"it has format {version}, which needs a newer chromagym")
-                own = {key.removeprefix(_MAP): arrays[key] for key in arrays if key.startswith(_MAP)}
-                names = dict(zip(arrays["labels"].tolist(), map(str, arrays["names"]), strict=True))
-            return cls(ColorMap.from_arrays(own), names)
-        except (InputError, OSError) as error:
-            raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
-        except Exception:  # A damaged archive raises from zipfile, zlib, NumPy or its header's parser.
-            raise InputError(f"{path} is damaged, or is not a map from `chromagym colors learn`") from None
+        with _ARCHIVE.open(path) as arrays:
+            rgb, ycbcr = (
+                {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
+                for prefix in ("map/", "ycbcr/")
+            )
+            names = dict(zip(arrays["labels"].tolist(), map(str, arrays["names"]), strict=True))
+            return cls(ColorMap.from_arrays(rgb), names, ColorMap.from_arrays(ycbcr) if ycbcr else None)
+
+    def segment(self, image: Bytes, color_space: str = "rgb") -> Bytes:
+        """Labels under the light in which the colours were learned."""
+        if one_of("colour space", color_space, ("rgb", "ycbcr")) == "ycbcr" and self.ycbcr_map:
+            return self.ycbcr_map.segment(image)
+        return self.color_map.segment(as_rgb(image, color_space))
 
     def table(self, color_space: str = "rgb", bits: int = 6) -> Bytes:
         """Labels, indexed by the top `bits` of each channel: R, G, B or full-range Y, Cb, Cr."""
-        one_of("colour space", color_space, ("rgb", "ycbcr"))
         if bits not in range(4, 9):
             raise InputError(f"bits must be from 4 to 8, not {bits!r}")
         cells, step = 1 << bits, 256 >> bits
         middles = np.arange(step // 2, 256, step).astype(np.uint8)
         pixels = np.stack(np.meshgrid(middles, middles, middles, indexing="ij", copy=False), axis=-1)
-        rgb = as_rgb(pixels.reshape(cells, -1, 3), color_space)
-        return self.color_map.segment(rgb).reshape(cells, cells, cells)
+        return self.segment(pixels.reshape(cells, -1, 3), color_space).reshape(cells, cells, cells)

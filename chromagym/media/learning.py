@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chromagym.arrays import Bytes
-from chromagym.checks import InputError, unknown
+from chromagym.checks import InputError, one_of, unknown
 from chromagym.media import labelme
 from chromagym.media.colors import NamedColors
 from chromagym.media.folders import plain
@@ -17,6 +17,7 @@ from chromagym.media.masks import MAX_COLORS, WHITE, Key, Mask, read_mask
 from chromagym.media.pairing import Pair, pair_up
 from chromagym.media.pictures import PathLike, Photo, read_photo, turned
 from chromagym.vision.color_map import OTHER, UNLABELLED, ColorMap
+from chromagym.vision.images import as_rgb
 
 _PIXELS_EACH, _PIXELS_IN_ALL = 4_000_000, 100_000_000
 """Larger pictures and sets are thinned evenly to these."""
@@ -49,17 +50,19 @@ def learn_colors(
 
     `names` are by a mask's number or `#rrggbb`. With `rest_is_other`, unlabelled pixels are background.
     """
+    one_of("colour space", color_space, ("rgb", "ycbcr"))
     pairs, left_out = pair_up(_paths(paths), _paths(masks))
     notes = []
     if left_out:
         listed = ", ".join(path.name for path in left_out[:5]) + ", ..." * (len(left_out) > 5)
         notes.append(f"Left out, as they pair with nothing: {listed}")
     budget = min(_PIXELS_EACH, _PIXELS_IN_ALL // len(pairs))
-    examples = [_example(pair, color_space, budget, notes) for pair in pairs]
+    examples = [_example(pair, budget, notes) for pair in pairs]
     keys = _agreed([example.mask for example in examples])
     labels, label_names = _numbering({key for own in keys for key in own}, names or {})
     labels[None] = OTHER if rest_is_other else UNLABELLED
-    images = [example.image for example in examples]
+    stored = [example.image for example in examples]
+    images = [as_rgb(image, color_space) for image in stored]
     taught = [
         np.array([*map(labels.__getitem__, own), UNLABELLED], np.uint8)[example.mask.cells]
         for example, own in zip(examples, keys, strict=True)
@@ -71,16 +74,19 @@ def learn_colors(
     color_map = ColorMap.learn(images, taught)
     if lost := [name for label, name in label_names.items() if label and label not in color_map.models]:
         notes.append(f"No pixel has the label {', '.join(lost)}")
-    return Lesson(NamedColors(color_map, label_names), pairs, _confusion(color_map, images, taught), notes)
+    colors = NamedColors(
+        color_map, label_names, ColorMap.learn(stored, taught) if color_space == "ycbcr" else None
+    )
+    return Lesson(colors, pairs, _confusion(color_map, images, taught), notes)
 
 
 def _paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
     return [Path(given)] if isinstance(given, str) or not isinstance(given, Iterable) else [*map(Path, given)]
 
 
-def _example(pair: Pair, color_space: str, budget: int, notes: list[str]) -> _Example:
+def _example(pair: Pair, budget: int, notes: list[str]) -> _Example:
     """In its mask, one past the last key stands for a transparent pixel of the image."""
-    photo, mask = _read(pair, color_space)
+    photo, mask = _read(pair)
     cells, shape = mask.cells, photo.rgb.shape[:2]
     if cells.shape != shape:
         cells = turned(cells, photo.orientation)
@@ -98,14 +104,14 @@ def _example(pair: Pair, color_space: str, budget: int, notes: list[str]) -> _Ex
     return _Example(photo.rgb[::step, ::step].copy(), Mask(cells, mask.keys, mask.inks))
 
 
-def _read(pair: Pair, color_space: str) -> tuple[Photo, Mask]:
+def _read(pair: Pair) -> tuple[Photo, Mask]:
     if pair.image and pair.mask.suffix.lower() != ".json":
-        return read_photo(pair.image, color_space), read_mask(pair.mask)
+        return read_photo(pair.image), read_mask(pair.mask)
     drawing = labelme.read_drawing(pair.mask)
     if pair.image:
-        photo = read_photo(pair.image, color_space)
+        photo = read_photo(pair.image)
     elif drawing.content:
-        photo = read_photo(pair.mask, color_space, content=labelme.embedded(drawing.content, pair.mask))
+        photo = read_photo(pair.mask, content=labelme.embedded(drawing.content, pair.mask))
     else:
         raise InputError(f"Found no image for {pair.mask}, which names {drawing.path!r}")
     cells, labels = labelme.drawn(drawing, (photo.rgb.shape[1], photo.rgb.shape[0]), pair.mask)

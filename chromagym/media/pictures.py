@@ -17,7 +17,6 @@ from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 from chromagym.arrays import Bools, Bytes
 from chromagym.checks import InputError
 from chromagym.files import replacing
-from chromagym.vision.images import as_rgb
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -57,9 +56,7 @@ def read_image(path: PathLike) -> Bytes:
     return read_photo(Path(path)).rgb
 
 
-def read_photo(
-    path: Path, color_space: str = "rgb", *, may_be_grey: bool = False, content: bytes | None = None
-) -> Photo:
+def read_photo(path: Path, *, may_be_grey: bool = False, content: bytes | None = None) -> Photo:
     """`content`, if given, stands for the file's."""
     image, orientation = decoded(path, content)
     hidden = hidden_in(image)
@@ -68,7 +65,7 @@ def read_photo(
         rgb[hidden] = 255
     if not may_be_grey and is_grey(rgb):
         raise InputError(f"{path} is a grey image; a colour image is needed")
-    return Photo(as_rgb(rgb, color_space), hidden, orientation)
+    return Photo(rgb, hidden, orientation)
 
 
 def decoded(path: Path, content: bytes | None = None) -> tuple[Image.Image, int]:
@@ -142,13 +139,21 @@ def format_of(path: Path) -> str:
     return formats[path.suffix.lower()]
 
 
-@contextlib.contextmanager
-def writing(path: Path) -> Iterator[Path]:
-    """`files.replacing`, in a folder that is made if need be, with a message for a failure."""
+def make_room(path: Path) -> None:
+    """Make the folder for a file, which must not replace anything but a file."""
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"Cannot write {path}: it is a folder or a device")
         path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write in the folder {path.parent}: {error.strerror}") from None
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """`files.replacing`, in a folder that is made if need be, with a message for a failure."""
+    make_room(path)
+    try:
         with replacing(path) as partial:
             yield partial
     except OSError as error:

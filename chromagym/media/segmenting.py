@@ -101,19 +101,23 @@ class Labeller:
             self._adaptive.reset()
         if _is_video(job.source):
             return self._video(job, tick)
-        photo = read_photo(job.source, self.color_space)
-        labels = self._segment(photo.rgb)
+        photo = read_photo(job.source)
+        image, labels = self._segment(photo.rgb)
         if photo.hidden is not None:
             labels[photo.hidden] = OTHER
         signature = PngImagePlugin.PngInfo()
         signature.add_text(*_MAKER)
         write_picture(job.labels, labels, pnginfo=signature)
         if self.has_overlays:
-            write_picture(job.overlay, overlaid(photo.rgb, labels, self._inks))
+            write_picture(job.overlay, overlaid(image, labels, self._inks))
         return 1
 
-    def _segment(self, image: Bytes) -> Bytes:
-        return (self._adaptive or self.colors.color_map).segment(image)
+    def _segment(self, stored: Bytes) -> tuple[Bytes, Bytes]:
+        """The picture in RGB, and its labels."""
+        image = as_rgb(stored, self.color_space)
+        if self._adaptive:
+            return image, self._adaptive.segment(image)
+        return image, self.colors.segment(stored, self.color_space)
 
     def _video(self, job: Job, tick: Callable[[int, int], None]) -> int:
         with video.Video(job.source) as source:
@@ -128,8 +132,7 @@ class Labeller:
                 encoder, pending, has_color = stack.enter_context(ThreadPoolExecutor(1)), None, False
                 for index, frame in enumerate(itertools.chain([first], frames)):
                     has_color = has_color or not is_grey(frame)
-                    image = as_rgb(frame, self.color_space)
-                    labels = self._segment(image)
+                    image, labels = self._segment(frame)
                     _write_frame(job.labels, index, labels)
                     if pending:
                         pending.result()

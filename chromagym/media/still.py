@@ -47,7 +47,11 @@ class Still:
     def __init__(self, agent: TabletopAgent, inspection: Inspection, frame: Bytes) -> None:
         self._agent, self._briefing, self._inspection, self._frame = agent, agent.briefing, inspection, frame
         self._generations = np.zeros(agent.briefing.slots, int)
-        self._refused = np.zeros((agent.briefing.slots, len(agent.briefing.splitters)), np.float32)
+        # Looks whose outcome is known beforehand are not made. Only the agent is told of them.
+        self._echoes = {
+            "outcomes": np.zeros(agent.briefing.counts_shape, np.float32),
+            "splits": np.zeros((agent.briefing.slots, len(agent.briefing.splitters)), np.float32),
+        }
 
     def play(self) -> Board:
         """Let the agent look and split, then give each region the looks that it lacks.
@@ -61,9 +65,7 @@ class Still:
             self._perform(number)
         while (lacking := self._next_lacking()) is not None:
             self._perform(lacking)
-        self._refused[:] = 0
-        board = self._briefing.read(self._observation())
-        return board._replace(counts=board.counts.clip(max=1), splits=board.splits.clip(max=1))
+        return self._briefing.read(self._observation(has_echoes=False))
 
     def lacks(self, slot: int, color: str) -> bool:
         """Whether the region has next to nothing of this hue or those beside it, as yellow has no blue."""
@@ -87,17 +89,23 @@ class Still:
     def _perform(self, number: int) -> None:
         action, inspection = self._briefing.meaning(number), self._inspection
         assert action.region is not None
+        board, look = self._briefing.read(inspection.observation()), (action.region, action.tool)
         generation, before = self._generations[action.region], len(inspection.regions)
         is_whole = generation >= _MAX_GENERATIONS or inspection.region(action.region).area < _LEAST_SPLIT_PX
-        if action.verb == "split" and is_whole:
-            self._refused[action.region, action.tool] += 1
+        if action.verb == "apply" and board.counts[look].any():
+            self._echoes["outcomes"][look] += board.counts[look]
+        elif action.verb == "split" and (is_whole or board.splits[look]):
+            self._echoes["splits"][look] += 1
         else:
             inspection.perform(action, lambda _: self._frame)
             self._generations[before : len(inspection.regions)] = generation + 1
+        for echoes in self._echoes.values() if inspection.regions[action.region] is None else ():
+            echoes[action.region] = 0
 
-    def _observation(self) -> dict[str, NDArray[Any]]:
+    def _observation(self, has_echoes: bool = True) -> dict[str, NDArray[Any]]:
         observation = self._inspection.observation()
-        observation["splits"] += self._refused.ravel()
+        for key, echoes in self._echoes.items() if has_echoes else ():
+            observation[key] += echoes.ravel()
         for box in observation["boxes"].reshape(-1, 4):
             if size_px := box[2] * box[3] * math.prod(self._briefing.frame_size):
                 box[2:] *= math.sqrt(np.clip(size_px, *_USUAL_PX) / size_px)
