@@ -25,7 +25,7 @@ _BALL_HINT_S = 0.2
 
 
 class AdaptiveOptions(Settings):
-    """The ingredients. Those after the first five are `AdaptiveSegmenter`'s."""
+    """The ingredients. Those after the first six are `AdaptiveSegmenter`'s."""
 
     hints: StrictBool = True
     """Tell the segmenter where the map puts carpet, landmarks and the room."""
@@ -33,6 +33,8 @@ class AdaptiveOptions(Settings):
     """Label as "other" a colour that lies where nothing of that colour can be."""
     second_look: StrictBool = True
     """On the open carpet, give a pixel of no colour the nearest of green, white and orange, if one is near."""
+    sun: StrictBool = True
+    """In the second look, also try the light that any missed stretch of carpet shows."""
     steady: StrictBool = True
     """While learning, bring every frame and sample back to the light in which learning began."""
     hurry: StrictBool = True
@@ -84,13 +86,13 @@ class FollowingSenses(Senses):
         if options.veto:
             rule_out(outlook.possible, labels)
         if options.second_look:
-            self._second_look.revise(image, labels, outlook.possible, self.gains)
+            self._second_look.revise(image, labels, outlook, self.gains)
         return Frame(image, labels, self._briefing.camera, camera)
 
     def _follow(self, color_map: ColorMap) -> None:
-        own = self._options.model_dump(exclude={"hints", "veto", "second_look", "steady", "hurry"})
+        own = self._options.model_dump(exclude={"hints", "veto", "second_look", "sun", "steady", "hurry"})
         self._color_map, self._segmenter = color_map, AdaptiveSegmenter(color_map, **own)
-        self._second_look = SecondLook(color_map)
+        self._second_look = SecondLook(color_map, self._options.sun)
 
     def _carpet(self, image: Bytes, outlook: Outlook) -> ColorMap | None:
         """A map of green alone from one frame, to meter the light by until the first colours are learned."""

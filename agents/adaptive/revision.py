@@ -19,28 +19,49 @@ _SHADES = {
 }
 """By label: how far a pixel may lie from a shade, in log levels, and the shades as multiples of the mean."""
 _LEAST_LEVEL = 10  # A shade whose channels are all under this has no colour left.
+_SURE = 0.15**2  # A pixel this near to the last shade of green takes that, and tries no other.
+_LEAST_CELLS, _PATCH_FRAMES = 6, 60
+_MOST_RED, _LEAST_BLUE, _MOST_BLUE = 2.2, 0.5, 1.7  # How far light moves the carpet's ratios to its green.
 
 
 class SecondLook:
     """Only carpet, tape and the ball lie on the open carpet, so there a pixel of no colour is tried again.
 
-    It takes the nearest of their shades, as the present light would show them, if one is near enough.
+    It takes the nearest of their shades, as the present light would show them, if one is near enough. With
+    `patches`, a stretch of carpet that the segmenter missed is the meter of a second light, such as the sun.
     """
 
-    def __init__(self, learned: ColorMap) -> None:
-        known = [label for label in _SHADES if label in learned.models]
-        rows = [(label, _SHADES[label][0], shade) for label in known for shade in _SHADES[label][1]]
+    def __init__(self, learned: ColorMap, patches: bool) -> None:
+        means = {label: model.mean for label, model in learned.models.items() if label in _SHADES}
+        rows = [(label, _SHADES[label][0], shade) for label in means for shade in _SHADES[label][1]]
         labels, reaches, shades = np.reshape(rows, (-1, 3)).T
-        means = {label: learned.models[label].mean for label in known}
-        self._labels, self._reaches = labels.astype(np.intp), np.square(reaches)
-        self._colors = np.reshape([means[label] for label in self._labels], (-1, 3)) * shades[:, None]
-        self._shades = np.empty((4, len(rows)), np.float32)
+        self._labels, self._reaches = np.tile(labels.astype(np.intp), 2), np.square(reaches)
+        self._colors = np.reshape([means[label] for label in labels], (-1, 3)) * shades[:, None]
+        self._shades = np.empty((2 * len(rows), 4), np.float32)
+        self._carpet = (
+            np.maximum(means[detection.GREEN], 1.0) if patches and detection.GREEN in means else None
+        )
+        self._patch_frames = 0
 
-    def revise(
-        self, image: Bytes, labels: Bytes, possible: NDArray[np.uint16], gains: tuple[float, ...]
-    ) -> None:
+    def revise(self, image: Bytes, labels: Bytes, sight: outlook.Outlook, gains: tuple[float, ...]) -> None:
+        count = len(self._colors)
         _relight(self._colors, self._reaches, gains, self._shades)
-        _look_again(image, possible, self._shades, self._labels, labels)
+        self._patch_frames -= 1
+        if self._carpet is not None:
+            cells, red, green, blue = _missed_carpet(image, labels, sight.expected, self._carpet)
+            if cells >= _LEAST_CELLS:
+                self._meter(self._carpet, np.array([red, green, blue]) / cells, self._shades[count:])
+                self._patch_frames = _PATCH_FRAMES
+        count *= 2 if self._patch_frames > 0 else 1
+        _look_again(image, sight.possible, self._shades[:count], self._labels, self._patch_frames > 0, labels)
+
+    def _meter(self, learned: Floats, seen: Floats, shades: Singles) -> None:
+        """Carpet reflects too little red to measure. Lamps differ mainly in warmth, which then gives it."""
+        red, green, blue = (seen / learned).tolist()
+        gains = green**2 / blue, green, blue
+        colors = self._colors.copy()
+        colors[self._labels[: len(colors)] == detection.GREEN, 0] *= red / gains[0]
+        _relight(colors, self._reaches, gains, shades)
 
 
 @pixel_kernel
@@ -63,44 +84,81 @@ def rule_out(possible: NDArray[np.uint16], labels: Bytes) -> None:
 
 
 @pixel_kernel
+def _missed_carpet(image: Bytes, labels: Bytes, expected: Bytes, carpet: Floats) -> tuple[int, int, int, int]:
+    """The count and summed levels of the cells that should be green, and could be, but have no green pixel."""
+    (height, width), (rows, columns) = labels.shape, expected.shape
+    count = reds = greens = blues = 0
+    for row in range(rows):
+        top = min((2 * row + 1) * height // (2 * rows), height - 2)
+        for column in range(columns):
+            left = np.uint32(min((column + 0.5) * (width / columns), width - 2))
+            if expected[row, column] != detection.GREEN or labels[top, left] == detection.GREEN:
+                continue
+            around = labels[top + 1, left], labels[top, left + 1], labels[top + 1, left + 1]
+            red, green, blue = image[top, left, 0], image[top, left, 1], image[top, left, 2]
+            level = green / carpet[1]
+            if (
+                min(around[0] ^ detection.GREEN, around[1] ^ detection.GREEN, around[2] ^ detection.GREEN)
+                and green > _LEAST_LEVEL
+                and red < _MOST_RED * level * carpet[0]
+                and _LEAST_BLUE * level * carpet[2] < blue < _MOST_BLUE * level * carpet[2]
+            ):
+                count, reds, greens, blues = count + 1, reds + red, greens + green, blues + blue
+    return count, reds, greens, blues
+
+
+@pixel_kernel
 def _relight(colors: Floats, reaches: Floats, gains: tuple[float, float, float], shades: Singles) -> None:
-    """Columns of log levels, clipped as the sensor would clip them, over the squared reach."""
+    """Rows of log levels, clipped as the sensor would clip them, and the squared reach."""
     for shade in range(len(colors)):
         brightest = 0
         for channel in range(3):
             level = int(min(max(colors[shade, channel] * gains[channel], 0.0), 255.0))
-            shades[channel, shade], brightest = _LOG_LEVEL[level], max(brightest, level)
-        shades[3, shade] = reaches[shade] if brightest >= _LEAST_LEVEL else -1
+            shades[shade, channel], brightest = _LOG_LEVEL[level], max(brightest, level)
+        shades[shade, 3] = reaches[shade] if brightest >= _LEAST_LEVEL else -1
+
+
+@inlined
+def _apart(pixel: Bytes, shade: Singles) -> float:
+    a, b, c = (
+        _LOG_LEVEL[pixel[0]] - shade[0],
+        _LOG_LEVEL[pixel[1]] - shade[1],
+        _LOG_LEVEL[pixel[2]] - shade[2],
+    )
+    return float(a * a + b * b + c * c)
 
 
 @inlined
 def _nearest(pixel: Bytes, shades: Singles, owners: Ints, is_open: bool) -> int:
-    red, green, blue = _LOG_LEVEL[pixel[0]], _LOG_LEVEL[pixel[1]], _LOG_LEVEL[pixel[2]]
-    least, best = np.float32(9), -1
-    for shade in range(len(owners)):
-        a, b, c = red - shades[0, shade], green - shades[1, shade], blue - shades[2, shade]
-        squared = a * a + b * b + c * c
+    """The nearest shade, or -1 if that is out of reach. Off the open carpet the room's shades compete."""
+    least, best = 9.0, -1
+    for shade in range(len(shades)):
+        squared = _apart(pixel, shades[shade])
         if squared < least and not (is_open and owners[shade] == color_map.OTHER):
             least, best = squared, shade
-    return int(owners[best]) if best >= 0 and least < shades[3, best] else color_map.OTHER
+    return best if best >= 0 and least < shades[best, 3] else -1
 
 
 @pixel_kernel
 def _look_again(
-    image: Bytes, possible: NDArray[np.uint16], shades: Singles, owners: Ints, labels: Bytes
+    image: Bytes, possible: NDArray[np.uint16], shades: Singles, owners: Ints, is_patchy: bool, labels: Bytes
 ) -> None:
     """From the bottom up, so that a ball can be followed from the carpet to where the room lies behind it."""
     (height, width), (rows, columns) = labels.shape, possible.shape
-    scale = (columns << 16) // width
+    scale, last = (columns << 16) // width, -1
     for row in range(height - 1, -1, -1):
         line, below, cells = labels[row], labels[min(row + 1, height - 1)], possible[row * rows // height]
         anywhere = np.uint16(0)
         for cell in range(columns):
             anywhere |= cells[cell]
         for column in range(width if anywhere >> detection.ORANGE & 1 else 0):
-            if line[column] == color_map.OTHER:
-                allowed = cells[np.uint32(column * scale >> 16)]
+            if line[column] == color_map.OTHER or (is_patchy and line[column] == detection.WHITE):
+                allowed, pixel = cells[np.uint32(column * scale >> 16)], image[row, column]
                 is_open = allowed & outlook.OPEN_CARPET != 0
-                if is_open or (below[column] == detection.ORANGE and allowed >> detection.ORANGE & 1):
-                    label = _nearest(image[row, column], shades, owners, is_open)
-                    line[column] = label if is_open or label == detection.ORANGE else color_map.OTHER
+                if is_open and last >= 0 and _apart(pixel, shades[last]) < _SURE:
+                    line[column] = detection.GREEN
+                elif is_open or (below[column] == detection.ORANGE and allowed >> detection.ORANGE & 1):
+                    shade = _nearest(pixel, shades, owners, is_open)
+                    if shade >= 0 and (is_open or owners[shade] == detection.ORANGE):
+                        line[column] = owners[shade]
+                        last = shade if owners[shade] == detection.GREEN else last
