@@ -13,7 +13,7 @@ from chromagym.vision import swatches
 from chromagym.vision.color_map import UNLABELLED, ColorMap
 from chromagym.vision.images import checked_image, describe
 from chromagym.vision.labeller import Aim, Labeller
-from chromagym.vision.light_search import HOME, Guess, LightFinder, finder_for
+from chromagym.vision.light_search import HOME, Guess, LightFinder, Verdict, finder_for
 from chromagym.vision.patches import find_patches
 from chromagym.vision.relabel import TILES
 from chromagym.vision.residuals import Residuals, leak_of, model_shifts, relit
@@ -24,11 +24,11 @@ _TILE_TERMS = np.stack(np.broadcast_arrays(1.0, _CENTERS, _CENTERS[:, None]), ax
 
 _CUT = 0.45  # A picture whose histograms moved by this much may be under any light.
 _DROP = 0.1  # So may one that is explained so much worse than the last.
-_BELIEVED, _SURE = 0.55, 0.8  # Confidences.
-_REVIEW_EVERY, _SEARCH_EVERY = 8, 32  # Pictures.
+_BELIEVED, _SURE = 0.55, 0.75  # Confidences.
+_PATCHES_EVERY, _REVIEW_EVERY, _SEARCH_EVERY = 4, 8, 32  # Pictures. Less often when sure.
 _LARGE = 200_000  # Pixels. Beside labelling so many, a review costs little.
-_LOYALTY = 1.5  # The evidence by which a distant light must win, if the picture did not change at once.
-_RECALL_WORTH = 5.0
+_LOYALTY = 2.5  # The evidence by which a distant light must win. Less if the picture changed at once.
+_RECALL_WORTH, _HINTS_WORTH = 4.0, 4.0  # In evidence.
 _JUMP = 0.2  # In log gain. What was refined under one light says nothing of another this far off.
 
 
@@ -75,6 +75,7 @@ class AdaptiveSegmenter:
         self._light = HOME if self.light == Light() else np.array([np.log(gains), *HOME[1:]])
         self._look = swatches.blank_look()
         self._since_review = self._since_search = 0
+        self._obedience, self._is_patchy = 0.0, False
         if self.learned.models:
             self._usual = self._finder.surfaces.areas
             self._residuals = Residuals.none(len(self._usual))
@@ -89,7 +90,7 @@ class AdaptiveSegmenter:
         image, hints = checked_image(image), _checked_hints(expected)
         if not self.learned.models or not image.size:
             return self.learned.segment(image)
-        swatches.take_samples(image, hints, self._samples)
+        swatches.take_samples(image.reshape(len(image), -1), hints, self._samples)
         is_cut = swatches.change_of_look(self._samples, self._look) > _CUT
         seen = self._seen[: swatches.gather(self._samples, self._seen)]
         if len(seen):
@@ -99,14 +100,23 @@ class AdaptiveSegmenter:
             self.light = Light(self.light.gains)
         gains = (_TILE_TERMS @ self._light).reshape(TILES, TILES, 3)
         patches, finder = gains.copy(), self._finder
-        is_patchy = (
+        self._is_patchy = (
             self._local
+            and (self._is_patchy or self._since_review % _PATCHES_EVERY == 0)
             and self.light.confidence > 0.8 * _BELIEVED
-            and find_patches(self._samples, self._light, finder.tables, finder.likeliest, patches)
+            and find_patches(
+                self._samples, self._light, finder.tables, finder.likeliest, finder.usual_areas, patches
+            )
         )
-        if not is_patchy and self._light is HOME:
-            return self.learned.segment(image)
-        return self._labeller.label(image, self._aim, gains, patches)
+        if self._light is not HOME:
+            return self._labeller.label(image, self._aim, gains, patches)
+        labels = self.learned.segment(image)
+        if self._is_patchy:  # Outside the patches, the learned map stands.
+            tiles = cv2.resize(
+                np.uint8(patches[..., 1] != 0), labels.shape[::-1], interpolation=cv2.INTER_NEAREST
+            )
+            cv2.copyTo(self._labeller.label(image, self._aim, gains, patches), tiles, labels)
+        return labels
 
     def corrected(self, image: Bytes) -> Bytes:
         """A picture as it would look under the learning light, by the latest gains and their slopes."""
@@ -146,26 +156,31 @@ class AdaptiveSegmenter:
         """Track the light, and look further when the picture changes, fits badly, or it is time."""
         finder, before = self._finder, self._light
         guess = finder.judge(seen, before)
-        confidence = finder.assess(seen, guess, self._usual).confidence
-        is_cut |= confidence < self.light.confidence - _DROP
+        verdict = finder.assess(seen, guess, self._usual)
+        is_cut |= verdict.confidence < self.light.confidence - _DROP
+        is_cut |= verdict.obedience < min(self._obedience - 0.5, 0)
+        is_lost = verdict.confidence < _BELIEVED or verdict.obedience < -0.3
+        patience = 3 if min(verdict.confidence, verdict.recall) > _SURE and not is_lost else 1
         self._since_review += 1
         self._since_search += 1
-        if is_cut or is_large or self._since_review >= _REVIEW_EVERY:
-            is_due = self._since_search >= _SEARCH_EVERY * (4 if confidence > _SURE else 1)
-            confidence = self._review(seen, guess, is_cut, is_cut or is_due or confidence < _BELIEVED)
-        elif self._track and before is not HOME and confidence > _BELIEVED:
+        if is_cut or is_large or self._since_review >= _REVIEW_EVERY * patience:
+            is_due = self._since_search >= _SEARCH_EVERY * patience
+            verdict = self._review(seen, guess, is_cut, is_cut or is_due or is_lost)
+        elif self._track and before is not HOME and not is_lost:
             self._light = finder.follow(seen, guess)
-        self.light = Light(tuple(np.exp(self._light[0]).tolist()), confidence)
+        self.light = Light(tuple(np.exp(self._light[0]).tolist()), verdict.confidence)
+        self._obedience = verdict.obedience
 
-    def _review(self, seen: Singles, held: Guess, is_cut: bool, may_search: bool) -> float:
-        """Take the best light that is believable, and refine the colours under it. Returns the confidence."""
+    def _review(self, seen: Singles, held: Guess, is_cut: bool, may_search: bool) -> Verdict:
+        """Take the best light that is believable, and refine the colours under it."""
         finder, self._since_review = self._finder, 0
 
         def worth(guess: Guess) -> float:
             verdict = finder.assess(seen, guess, self._usual)
             is_far = np.abs(guess.light[0] - held.light[0]).max() > _JUMP
-            doubt = 1e3 * (verdict.confidence < _BELIEVED) + _LOYALTY * (is_far and not is_cut)
-            return guess.score + _RECALL_WORTH * verdict.recall - doubt
+            loyalty = _LOYALTY * (0.4 * (held.light is not HOME and guess.light is not HOME) if is_cut else 1)
+            doubt = 1e3 * (verdict.confidence < _BELIEVED) + loyalty * is_far
+            return guess.score + _RECALL_WORTH * verdict.recall + _HINTS_WORTH * verdict.obedience - doubt
 
         guesses = [finder.settle(seen, held.light, is_cut) if self._track else held]
         if self._search and may_search:
@@ -178,18 +193,18 @@ class AdaptiveSegmenter:
         verdict = finder.assess(seen, best, self._usual)
         if verdict.confidence < _BELIEVED:
             best = home if is_cut and home.evidence > held.evidence else held
-        else:
+        elif verdict.recall > _BELIEVED / 2:
             self._usual = verdict.areas
         is_jump = is_cut or np.abs(best.light[0] - held.light[0]).max() > _JUMP
         self._light = best.light
         if is_jump or best is home:
             self._residuals = Residuals.none(len(self._usual))
         if self._refine and best is not home and verdict.confidence >= _BELIEVED:
-            self._residuals = self._residuals.updated(finder, seen, best.light, 4 if is_jump else 1)
+            self._residuals = self._residuals.updated(finder, seen, best.light, 3 if is_jump else 1)
         aim = self._wanted_aim()
         if is_jump or not aim.is_near(self._aim):
             self._aim = aim
-        return finder.assess(seen, best, self._usual).confidence
+        return verdict
 
     def _wanted_aim(self) -> Aim:
         return Aim(self._residuals.shifts, self._light[0], leak_of(self._light) if self._widen else 0.0)

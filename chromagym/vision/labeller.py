@@ -36,7 +36,7 @@ class Labeller:
 
     def __init__(self, surfaces: Surfaces) -> None:
         self._surfaces, self._leakiness = surfaces, surfaces.leakiness()
-        self._table = np.zeros(relabel.SIDE**3, np.uint16)
+        self._table = np.zeros(relabel.ENTRIES, np.uint16)
         self._filled = np.zeros(_REMEMBERED, np.int32)
         self._aim: Aim | None = None
 

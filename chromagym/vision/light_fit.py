@@ -216,9 +216,9 @@ def tally(seen: Singles, found: Singles, parts: int) -> Floats:
 
 
 @kernel
-def agreement(seen: Singles, found: Singles, labels: Ints) -> tuple[float, float]:
-    """The share of the swatches' weight that is explained, and of the hinted area that is as hinted."""
-    explained, weight, as_hinted, hinted = 0.0, 0.0, 0.0, 0.02
+def agreement(seen: Singles, found: Singles, labels: Ints) -> tuple[float, float, float]:
+    """The share of the swatches' weight that is explained, the area hinted as a colour, and that which is so."""
+    explained, weight, as_hinted, hinted = 0.0, 0.0, 0.0, 0.0
     for index in range(len(seen)):
         swatch, row = seen[index], found[index]
         explained += row[6]
@@ -227,7 +227,7 @@ def agreement(seen: Singles, found: Singles, labels: Ints) -> tuple[float, float
             hinted += swatch[swatches.AREA]
             if labels[int(row[7])] == swatch[swatches.HINT]:
                 as_hinted += swatch[swatches.AREA] * row[6] / swatch[swatches.WEIGHT]
-    return explained / weight, as_hinted / hinted
+    return explained / weight, hinted, as_hinted
 
 
 @kernel

@@ -21,6 +21,7 @@ _LEAVING = 1.5  # The cost of any light but the learning light.
 _SLOPING = 1.0
 _LEAKS = (0.0, 0.025, 0.05, 0.08)  # What gains leave unexplained, for each step of colourfulness.
 _COLOR_STEP = 0.17
+_MANY_HINTS = 0.25  # Of the picture.
 _CANDIDATES, _ROUNDS, _VOTERS = 4, 4, 40
 
 
@@ -28,7 +29,7 @@ def _precision(brightness: float, warmth: float, tint: float) -> Floats:
     return np.asarray(_TO_AXES @ np.diag(1 / np.square([brightness, warmth, tint])) @ _TO_AXES.T)
 
 
-_FREE = _precision(1.0, 0.5, 0.3)[None]
+_FREE = _precision(1.0, 0.4, 0.13)[None]
 _STEADY = _precision(0.05, 0.025, 0.02)[None]
 _SLOPE = _precision(0.25, 0.1, 0.04)
 _FREE_SLOPED, _STEADY_SLOPED = (np.array([own[0], _SLOPE, _SLOPE]) for own in (_FREE, _STEADY))
@@ -83,6 +84,8 @@ class Verdict(NamedTuple):
     confidence: float
     recall: float
     """How much of the usual variety of colours it finds."""
+    obedience: float
+    """How far it agrees with the hints, from -1 to 1. Few hints, or none, give about 0."""
     areas: Floats
     """The share of the picture that it gives to each part."""
 
@@ -98,6 +101,7 @@ class LightFinder:
         levels = np.exp(own.means)
         self.strengths = levels**2 / np.sum(levels**2, axis=1, keepdims=True)
         self._lit = np.clip((levels.max(axis=1) - TOE - 6) / 24, 0, 1)
+        self.usual_areas = np.bincount(self.labels, own.areas, 256).astype(np.float32)
         self._least_recall = 0.5 if color_map.scenery is None else 0.0
         weights, leaky = own.commonness(), self.leakiness[:, None] * np.eye(3)
         self._parts = [own.packed(covariance_of(0.08, 0.025) + leak**2 * leaky, weights) for leak in _LEAKS]
@@ -116,10 +120,12 @@ class LightFinder:
     def assess(self, seen: Singles, guess: Guess, lately: Floats) -> Verdict:
         """A guess must explain the picture, and find in it what was learned, seen `lately`, or hinted."""
         areas = light_fit.tally(seen, guess.found, len(self.labels))[:, 4].copy()
-        explained, as_hinted = light_fit.agreement(seen, guess.found, self.labels)
+        explained, hinted, as_hinted = light_fit.agreement(seen, guess.found, self.labels)
+        obedience = (2 * as_hinted - hinted) / max(hinted, _MANY_HINTS)
+        as_hinted /= hinted + 0.02
         recall = max(light_fit.recall(areas, self.surfaces.areas, self.likeness, self._lit), as_hinted)
         support = max(recall, light_fit.recall(areas, lately, self.likeness, self._lit), self._least_recall)
-        return Verdict(math.sqrt(max(explained, as_hinted) * support), recall, areas)
+        return Verdict(math.sqrt(max(explained, as_hinted) * support), recall, obedience, areas)
 
     def judge(self, seen: Singles, light: Floats, parts: Singles | None = None) -> Guess:
         """How well a light explains the swatches."""
@@ -164,11 +170,14 @@ class LightFinder:
         shares = self.surfaces.shares * (self.labels == swatch[HINT])
         if not weights.any() or not shares.any():
             return []
-        usual = shares @ np.exp(self.surfaces.means) - TOE + 1
-        return [np.clip(np.log((swatch[:3] + 1) / usual), TRIALS[0], TRIALS[-1])]
+        usual = np.exp(shares @ self.surfaces.means / shares.sum()) - TOE + 1
+        # A channel that is dark in either says little, and then follows the others as lamps usually do.
+        trust = np.diag(1 / (0.03**2 + (5 / np.minimum(usual, swatch[:3] + 1)) ** 2))
+        return [np.linalg.solve(trust + _FREE[0], trust @ np.log((swatch[:3] + 1) / usual))]
 
     def _refine(self, seen: Singles, start: Floats, stiffness: Floats, rounds: int) -> Guess:
-        light, anchor = start.copy(), start * _CENTER_ONLY
+        light = start.copy()
+        anchor = HOME if stiffness is _FREE or stiffness is _FREE_SLOPED else start * _CENTER_ONLY
         guess = self.judge(seen, light)
         for _ in range(rounds):
             light_fit.improve(seen, self.parts_for(light), guess.found, light, anchor, stiffness)

@@ -25,9 +25,10 @@ _PLAIN_CELLS = np.rint(
 ).astype(np.uint8)
 
 _EXPLAINED = 2.0 * light_fit.UNIT
-_BETTER = 1.0 * light_fit.UNIT
+_PLAIN = 1.3 * light_fit.UNIT  # A sample with this much evidence needs no other light.
+_BETTER = 1.2 * light_fit.UNIT
 _GROUND_SHARE = 0.1  # Of the picture. Only so large a surface is trusted to show a patch.
-_LEAST_SUPPORT = 14.0 * light_fit.UNIT
+_LEAST_SUPPORT = 16.0 * light_fit.UNIT
 _ACROSS, _DOWN = 2, 1  # Tiles whose samples support a tile's light.
 
 
@@ -61,10 +62,12 @@ def _choose(support: Singles, is_used: Bools, near: Singles, patches: Floats) ->
 
 
 @kernel
-def find_patches(samples: Singles, light: Floats, tables: Bytes, likeliest: Bytes, patches: Floats) -> bool:
+def find_patches(
+    samples: Singles, light: Floats, tables: Bytes, likeliest: Bytes, usual: Singles, patches: Floats
+) -> bool:
     """Add to `patches`, which holds each tile's log gains, what the light there differs by. True if any does.
 
-    `likeliest` is the label in each cell of the tables of evidence.
+    `likeliest` is the label in each cell of the tables of evidence, and `usual` each label's learned area.
     """
     side = swatches.GRID // relabel.TILES
     scales = np.zeros((2, relabel.TILES, 3), np.float32)
@@ -89,11 +92,14 @@ def find_patches(samples: Singles, light: Floats, tables: Bytes, likeliest: Byte
         hint, evidence = int(sample[swatches.HINT]), tables[clips, cell]
         is_as_hinted = hint in (swatches.NO_HINT, np.int64(likeliest[cell]))
         shares[hint] += (hint != swatches.NO_HINT) / len(samples)
-        if evidence > _EXPLAINED and is_as_hinted:
+        is_colored = 0 < likeliest[cell] < swatches.NO_HINT  # Rare colours have little evidence at best.
+        if evidence > (_PLAIN / 2 if is_colored else _PLAIN) and is_as_hinted:
             shares[likeliest[cell]] += 1 / len(samples)
         elif clips < 7:
             own[3], own[4], own[5] = index, clips, evidence if is_as_hinted else 0
             count += 1
+    for label in range(1, swatches.NO_HINT):
+        shares[label] *= 5 if usual[label] > 2 * _GROUND_SHARE else 1
     support = np.zeros((relabel.TILES, relabel.TILES, len(_OFFSETS)), np.float32)
     is_used = np.zeros((relabel.TILES, relabel.TILES), np.bool_)
     for own in odd[:count]:

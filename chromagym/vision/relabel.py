@@ -11,8 +11,8 @@ from chromagym.vision import color_models, surfaces
 
 TILES = 16
 """Tiles along each side of a picture. Each has its own gains."""
-SIDE = 2 * color_models.CELLS
-"""An axis of the table: a map's cells, and then the same again for a clipped channel."""
+ENTRIES = 8 * color_models.CELLS**3
+"""The table is a map's cells, once for each set of clipped channels."""
 REACH = 3.2
 """Where a widened part ends, in standard deviations."""
 
@@ -21,6 +21,7 @@ _LEVELS = (np.arange(_CELLS) + 0.5) * (256 / _CELLS) - 0.5
 _LOGS = np.log(_LEVELS + surfaces.TOE).astype(np.float32)
 _TOP = _CELLS + (surfaces.CLIPPED >> color_models.CELL_BITS)
 _PER_LOG = np.float32(6)  # Puts a mass on the scale of the densities that it may be compared with.
+_LOCAL_HANDICAP = np.uint16(12 << 8)  # A patch's light must suit a pixel e times better.
 _ONE = 128  # Gains are in fixed point, so that a product with a level is quick.
 
 Models: TypeAlias = tuple[Singles, Bytes, Singles, Ints, Ints, float]
@@ -77,10 +78,12 @@ def _censor(parts: Singles, red: int, green: int, blue: int, distances: Singles,
 
 @stage
 def _decide(entry: int, models: Models, scratch: Singles) -> int:
-    """The table's entry: how likely the best model is, from 1 to 255, above its label."""
+    """The table's entry: how likely the best model is, from 13 to 255, above its label."""
     densities, sources, parts, owners, labels, exact = models
     scores, distances, heights = scratch[0], scratch[1, : len(owners)], parts[9]
-    red, green, blue = entry // SIDE**2, entry // SIDE % SIDE, entry % SIDE
+    red = (entry >> 12 & 63) + _CELLS * (entry >> 18 & 1)  # A clipped channel counts on from _CELLS.
+    green = (entry >> 6 & 63) + _CELLS * (entry >> 19 & 1)
+    blue = (entry & 63) + _CELLS * (entry >> 20)
     if max(red, green, blue) >= _CELLS:
         heights = scratch[2]
         _censor(parts, red, green, blue, distances, heights)
@@ -104,32 +107,41 @@ def _decide(entry: int, models: Models, scratch: Singles) -> int:
     for model in range(len(labels)):
         if scores[model] > best:
             best, label = scores[model], labels[model] % 255
-    return int(min(max(100 + 12 * math.log(best + 1e-9), 1), 255)) << 8 | label
-
-
-@inlined
-def _spread(gains: Floats, scales: Ints) -> None:
-    """What to multiply each byte of a row by, from its tiles' log gains."""
-    width = len(scales) // 3
-    for tile in range(TILES):
-        for channel in range(3):
-            scale = min(_ONE * math.exp(-gains[tile, channel]) + 0.5, 2000)
-            for column in range(tile * width // TILES, (tile + 1) * width // TILES):
-                scales[3 * column + channel] = scale
+    return int(min(max(100 + 12 * math.log(best + 1e-9), 13), 255)) << 8 | label
 
 
 @stage
-def _entries(row: Bytes, scales: Ints, cells: Bytes, entries: Ints) -> None:
-    """Where each pixel of a row lies in the table, once its gains are undone."""
-    for at in range(len(row)):
-        scaled = np.uint32(np.uint32(row[at]) * np.uint32(scales[at])) >> np.uint32(
-            7 + color_models.CELL_BITS
-        )
-        cells[at] = min(np.uint32(scaled), np.uint32(_CELLS - 1)) | (
-            _CELLS if row[at] >= surfaces.CLIPPED else 0
-        )
+def _spread(gains: Floats, scales: Ints) -> None:
+    """What to multiply each channel of each column by, from a row of tiles' log gains."""
+    width = scales.shape[1]
+    for channel in range(3):
+        for tile in range(TILES):
+            scale = np.uint16(min(_ONE * math.exp(np.float32(-gains[tile, channel])) + 0.5, 2000))
+            own = scales[channel, tile * width // TILES : (tile + 1) * width // TILES]
+            for column in range(len(own)):
+                own[column] = scale
+
+
+@inlined
+def _bits(level: np.uint8, scale: np.uint16, channel: int) -> np.uint32:
+    """One channel's part of an entry."""
+    cell = min(np.uint32(np.uint32(np.uint32(level) * np.uint32(scale)) >> np.uint32(9)), np.uint32(63))
+    return np.uint32(cell << 12 - 6 * channel | (1 << 18 + channel if level >= surfaces.CLIPPED else 0))
+
+
+@stage
+def _look_up(row: Bytes, scales: Ints, table: Ints, entries: Ints, answers: Ints) -> bool:
+    """Each pixel's entry once its gains are undone, and what the table holds there. False if any is empty."""
+    reds, greens, blues = scales[0], scales[1], scales[2]
     for at in range(len(entries)):
-        entries[at] = (cells[3 * at] * SIDE + cells[3 * at + 1]) * SIDE + cells[3 * at + 2]
+        red, green = _bits(row[3 * at], reds[at], 0), _bits(row[3 * at + 1], greens[at], 1)
+        entries[at] = red | green | _bits(row[3 * at + 2], blues[at], 2)
+    for at in range(len(entries)):
+        answers[at] = table[entries[at]]
+    lowest = np.uint16(1)
+    for at in range(len(entries)):
+        lowest = min(lowest, answers[at])
+    return bool(lowest > 0)
 
 
 @kernel
@@ -148,29 +160,29 @@ def label_pixels(
     """
     height, width = labels.shape
     scratch = np.zeros((3, len(models[3])), np.float32)
-    scales, cells = np.zeros((2, 3 * width), np.uint16), np.zeros(3 * width, np.uint8)
-    entries, answers = np.zeros(width, np.uint32), np.zeros((2, width), np.uint16)
+    scales, entries = np.zeros((2, 3, width), np.uint16), np.zeros(width, np.uint32)
+    first, second = np.zeros(width, np.uint16), np.zeros(width, np.uint16)
     for band in range(TILES):
         lights = 1
         for tile in range(TILES):
-            if patches[band, tile, 0] != gains[band, tile, 0]:
+            if patches[band, tile, 1] != gains[band, tile, 1]:
                 lights = 2
         for light in range(lights):
-            _spread(patches[band] if light else gains[band], scales[light])
+            if light or not band or gains[band, 0, 1] != gains[0, 0, 1]:
+                _spread(patches[band] if light else gains[band], scales[light])
         for row in range(band * height // TILES, (band + 1) * height // TILES):
             for light in range(lights):
-                _entries(rows[row], scales[light], cells, entries)
-                own, lowest = answers[light], np.uint16(1)
+                answers = second if light else first
+                if _look_up(rows[row], scales[light], table, entries, answers):
+                    continue
                 for at in range(width):
-                    own[at] = table[entries[at]]
-                    lowest = min(lowest, own[at])
-                for at in range(0 if lowest else width):
-                    if not own[at]:
-                        if not table[entries[at]]:
-                            table[entries[at]] = _decide(int(entries[at]), models, scratch)
-                            filled[0] += 1
-                            filled[min(filled[0], len(filled) - 1)] = entries[at]
-                        own[at] = table[entries[at]]
-            first, second, out = answers[0], answers[lights - 1], labels[row]
+                    if not table[entries[at]]:
+                        table[entries[at]] = _decide(np.int64(entries[at]), models, scratch)
+                        filled[0] += 1
+                        filled[min(filled[0], len(filled) - 1)] = entries[at]
+                    answers[at] = table[entries[at]]
+            for at in range(width if lights == 2 else 0):
+                first[at] = max(first[at], np.uint16(second[at] - _LOCAL_HANDICAP))
+            out = labels[row]
             for at in range(width):
-                out[at] = max(first[at], second[at]) & 255
+                out[at] = first[at] & 255

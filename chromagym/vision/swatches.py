@@ -26,31 +26,33 @@ _STEP_OF[surfaces.CLIPPED :] = _STEPS - 1
 _SLOTS = 2048
 
 
-@pixel_kernel
-def take_samples(image: Bytes, hints: Bytes, samples: Singles) -> None:
-    """Fill GRID² rows with the mean of four nearby pixels. Edges and near-black weigh little."""
-    height, width = image.shape[:2]
+@kernel
+def take_samples(rows: Bytes, hints: Bytes, samples: Singles) -> None:
+    """Fill GRID² samples with the mean of four nearby pixels. Edges and near-black weigh little."""
+    height, width = len(rows), rows.shape[1] // 3
     apart = 1 + min(height, width) // 400
+    columns = np.zeros((2, GRID, 3), np.uint32)  # Odd rows are staggered.
+    for index in range(2 * GRID):
+        own, left = columns[index & 1, index // 2], (2 * index + 1) * width // (4 * GRID)
+        own[0], own[1] = 3 * left, 3 * min(left + apart, width - 1)
+        own[2] = (2 * index + 1) * hints.shape[1] // (4 * GRID)
     for row in range(GRID):
         top = (2 * row + 1) * height // (2 * GRID)
-        upper, lower = image[top], image[min(top + apart, height - 1)]
-        hinted = hints[top * len(hints) // height]
+        upper, lower = rows[top], rows[min(top + apart, height - 1)]
+        hinted, places, out = hints[top * len(hints) // height], columns[row & 1], samples[row * GRID :]
         for column in range(GRID):
-            across = 4 * column + 1 + 2 * (row & 1)
-            left = across * width // (4 * GRID)
-            right = min(left + apart, width - 1)
-            sample = samples[row * GRID + column]
-            rough, peak = np.float32(0), np.float32(0)
+            rough, peak = 0, 0
             for channel in range(3):
-                a, b = np.float32(upper[left, channel]), np.float32(upper[right, channel])
-                c, d = np.float32(lower[left, channel]), np.float32(lower[right, channel])
-                sample[channel] = (a + b + c + d) * np.float32(0.25)
+                left, right = np.uint32(places[column, 0] + channel), np.uint32(places[column, 1] + channel)
+                a, b = np.int32(upper[left]), np.int32(upper[right])
+                c, d = np.int32(lower[left]), np.int32(lower[right])
+                out[column, channel] = np.float32(a + b + c + d) * np.float32(0.25)
                 rough += abs(a - d) + abs(b - c)
-                peak = max(peak, sample[channel])
-            rough /= np.float32(30) + np.float32(0.5) * peak
-            lit = min(max((peak - np.float32(6)) * np.float32(1 / 24), np.float32(0)), np.float32(1))
-            sample[WEIGHT] = lit / (np.float32(1) + rough * rough)
-            sample[HINT] = hinted[across * len(hinted) // (4 * GRID)]
+                peak = max(peak, a + b + c + d)
+            allowed = (30 + peak // 8) ** 2
+            lit = min(max(peak - 24, 0), 96)
+            out[column, WEIGHT] = np.float32(lit * allowed) / np.float32(96 * (allowed + rough * rough))
+            out[column, HINT] = hinted[places[column, 2]]
 
 
 @pixel_kernel
