@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from chromagym.arrays import Bytes, Singles
+from chromagym.arrays import Bytes, Floats, Singles
 from chromagym.checks import InputError
-from chromagym.vision import swatches
+from chromagym.vision import crosstalk, swatches
 from chromagym.vision.color_map import UNLABELLED, ColorMap
 from chromagym.vision.images import checked_image, describe
 from chromagym.vision.labeller import Aim, Labeller
@@ -23,12 +23,15 @@ _CENTERS = (np.arange(TILES) + 0.5) * 2 / TILES - 1
 _TILE_TERMS = np.stack(np.broadcast_arrays(1.0, _CENTERS, _CENTERS[:, None]), axis=-1).reshape(-1, 3)
 
 _CUT = 0.45  # A picture whose histograms moved by this much may be under any light.
+_CALM, _MOST_RESTS = 0.12, 2  # After a smaller move, a sure estimate stands for so many more pictures.
 _DROP = 0.1  # So may one that is explained so much worse than the last.
 _BELIEVED, _SURE = 0.55, 0.75  # Confidences.
-_PATCHES_EVERY, _REVIEW_EVERY, _SEARCH_EVERY = 4, 8, 32  # Pictures. Less often when sure.
+_PATCHES_EVERY, _REVIEW_EVERY, _SEARCH_EVERY = 3, 6, 24  # Estimates. Less often when sure.
 _LARGE = 200_000  # Pixels. Beside labelling so many, a review costs little.
 _LOYALTY = 2.5  # The evidence by which a distant light must win. Less if the picture changed at once.
 _RECALL_WORTH, _HINTS_WORTH = 4.0, 4.0  # In evidence.
+_MATRIX_MARGIN, _MATRIX_BELIEVED = 2.0, 0.65  # A matrix can explain more by chance than gains can.
+_MATRIX_LEAK = 0.05
 _JUMP = 0.2  # In log gain. What was refined under one light says nothing of another this far off.
 
 
@@ -74,8 +77,9 @@ class AdaptiveSegmenter:
         self.light = Light(tuple(map(float, gains)))
         self._light = HOME if self.light == Light() else np.array([np.log(gains), *HOME[1:]])
         self._look = swatches.blank_look()
-        self._since_review = self._since_search = 0
+        self._since_review = self._since_search = self._rests = 0
         self._obedience, self._is_patchy = 0.0, False
+        self._matrix: Floats | None = None
         if self.learned.models:
             self._usual = self._finder.surfaces.areas
             self._residuals = Residuals.none(len(self._usual))
@@ -91,24 +95,26 @@ class AdaptiveSegmenter:
         if not self.learned.models or not image.size:
             return self.learned.segment(image)
         swatches.take_samples(image.reshape(len(image), -1), hints, self._samples)
-        is_cut = swatches.change_of_look(self._samples, self._look) > _CUT
-        seen = self._seen[: swatches.gather(self._samples, self._seen)]
-        if len(seen):
-            swatches.temper(seen)
-            self._estimate(seen, is_cut, image.size > 3 * _LARGE)
-        else:
-            self.light = Light(self.light.gains)
-        gains = (_TILE_TERMS @ self._light).reshape(TILES, TILES, 3)
-        patches, finder = gains.copy(), self._finder
-        self._is_patchy = (
-            self._local
-            and (self._is_patchy or self._since_review % _PATCHES_EVERY == 0)
-            and self.light.confidence > 0.8 * _BELIEVED
-            and find_patches(
-                self._samples, self._light, finder.tables, finder.likeliest, finder.usual_areas, patches
-            )
-        )
-        if self._light is not HOME:
+        change = swatches.change_of_look(self._samples, self._look)
+        is_cut, is_large = change > _CUT, image.size > 3 * _LARGE
+        is_calm = change < _CALM and self.light.confidence > _SURE and self._matrix is None and not is_large
+        self._rests = self._rests + 1 if is_calm and self._rests < _MOST_RESTS else 0
+        if self._rests:
+            return self._label(image)
+        if self._matrix is not None and (is_cut or self._since_search >= _SEARCH_EVERY - 1):
+            self._matrix, self._light, is_cut = None, HOME, True  # It must earn its place again.
+        if self._matrix is None:
+            self._estimate(is_cut, is_large)
+        if self._matrix is not None:
+            image = crosstalk.undo(image, self._matrix)
+            swatches.take_samples(image.reshape(len(image), -1), hints, self._samples)
+            self._estimate(self._light is HOME and self._since_search == 0, is_large=False)
+        self._lay_tiles()
+        return self._label(image)
+
+    def _label(self, image: Bytes) -> Bytes:
+        gains, patches = self._tiles
+        if not self._is_home:
             return self._labeller.label(image, self._aim, gains, patches)
         labels = self.learned.segment(image)
         if self._is_patchy:  # Outside the patches, the learned map stands.
@@ -121,8 +127,9 @@ class AdaptiveSegmenter:
     def corrected(self, image: Bytes) -> Bytes:
         """A picture as it would look under the learning light, by the latest gains and their slopes."""
         image = checked_image(image)
-        if self._light is HOME or not image.size:
+        if self._is_home or not image.size:
             return image.copy()
+        image = image if self._matrix is None else crosstalk.undo(image, self._matrix)
         scales = np.exp(-_TILE_TERMS @ self._light).reshape(TILES, TILES, 3).astype(np.float32)
         return np.asarray(
             cv2.multiply(image, cv2.resize(scales, image.shape[1::-1]), dtype=cv2.CV_8U), np.uint8
@@ -131,11 +138,20 @@ class AdaptiveSegmenter:
     @property
     def color_map(self) -> ColorMap:
         """A plain map for the present light at the picture's centre."""
-        if self._light is HOME or not self.learned.models:
+        if self._is_home or not self.learned.models:
             return self.learned
-        return relit(
-            self.learned, self._light[0], model_shifts(self._finder.surfaces, self._residuals.shifts)
-        )
+        matrix = np.diag(np.exp(2 * self._light[0]))
+        matrix = matrix if self._matrix is None else np.linalg.solve(self._matrix, matrix)
+        shifts = model_shifts(self._finder.surfaces, self._residuals.shifts)
+        return relit(self.learned, shifts, lambda levels: crosstalk.transformed(levels, matrix))
+
+    @property
+    def _is_home(self) -> bool:
+        return self._light is HOME and self._matrix is None
+
+    @property
+    def _leak(self) -> float:
+        return leak_of(self._light) + (0 if self._matrix is None else _MATRIX_LEAK)
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in vars(self).items() if name not in ("_finder", "_labeller")}
@@ -152,9 +168,28 @@ class AdaptiveSegmenter:
     def _labeller(self) -> Labeller:
         return Labeller(self._finder.surfaces)
 
-    def _estimate(self, seen: Singles, is_cut: bool, is_large: bool) -> None:
+    def _lay_tiles(self) -> None:
+        """Work out each tile's log gains, under the main light and under any patch of another."""
+        gains = (_TILE_TERMS @ self._light).reshape(TILES, TILES, 3)
+        patches, finder = gains.copy(), self._finder
+        self._tiles = gains, patches
+        self._is_patchy = (
+            self._local
+            and (self._is_patchy or self._since_review % _PATCHES_EVERY == 0)
+            and self.light.confidence > 0.8 * _BELIEVED
+            and find_patches(
+                self._samples, self._light, finder.tables, finder.likeliest, finder.usual_areas, patches
+            )
+        )
+
+    def _estimate(self, is_cut: bool, is_large: bool) -> None:
         """Track the light, and look further when the picture changes, fits badly, or it is time."""
         finder, before = self._finder, self._light
+        seen = self._seen[: swatches.gather(self._samples, self._seen)]
+        if not len(seen):  # All black, or all white.
+            self.light = Light(self.light.gains)
+            return
+        swatches.temper(seen)
         guess = finder.judge(seen, before)
         verdict = finder.assess(seen, guess, self._usual)
         is_cut |= verdict.confidence < self.light.confidence - _DROP
@@ -168,7 +203,8 @@ class AdaptiveSegmenter:
             verdict = self._review(seen, guess, is_cut, is_cut or is_due or is_lost)
         elif self._track and before is not HOME and not is_lost:
             self._light = finder.follow(seen, guess)
-        self.light = Light(tuple(np.exp(self._light[0]).tolist()), verdict.confidence)
+        gains = np.exp(self._light[0]) * (1 if self._matrix is None else crosstalk.white_under(self._matrix))
+        self.light = Light(tuple(gains.tolist()), verdict.confidence)
         self._obedience = verdict.obedience
 
     def _review(self, seen: Singles, held: Guess, is_cut: bool, may_search: bool) -> Verdict:
@@ -191,23 +227,40 @@ class AdaptiveSegmenter:
         home = held if held.light is HOME else finder.judge(seen, HOME)
         best = max([home, *guesses], key=worth)
         verdict = finder.assess(seen, best, self._usual)
+        is_open = self._refine and self._matrix is None and self._since_search == 0 and not verdict.obedience
+        if (
+            is_open
+            and verdict.confidence < _SURE
+            and self._take_matrix(seen, guesses, max(best.evidence, home.evidence))
+        ):
+            return verdict
         if verdict.confidence < _BELIEVED:
             best = home if is_cut and home.evidence > held.evidence else held
         elif verdict.recall > _BELIEVED / 2:
             self._usual = verdict.areas
         is_jump = is_cut or np.abs(best.light[0] - held.light[0]).max() > _JUMP
         self._light = best.light
-        if is_jump or best is home:
+        if is_jump or self._is_home:
             self._residuals = Residuals.none(len(self._usual))
-        if self._refine and best is not home and verdict.confidence >= _BELIEVED:
-            self._residuals = self._residuals.updated(finder, seen, best.light, 3 if is_jump else 1)
+        if self._refine and not self._is_home and verdict.confidence >= _BELIEVED:
+            self._residuals = self._residuals.updated(
+                finder, seen, best.light, self._leak, 3 if is_jump else 1
+            )
         aim = self._wanted_aim()
         if is_jump or not aim.is_near(self._aim):
             self._aim = aim
         return verdict
 
+    def _take_matrix(self, seen: Singles, guesses: list[Guess], evidence: float) -> bool:
+        """From now on, undo the light by a matrix first, if one gives clearly more than this evidence."""
+        for matrix, undone, rest in crosstalk.fits(self._finder, seen, guesses):
+            verdict = self._finder.assess(undone, rest, self._finder.surfaces.areas)
+            if rest.evidence > evidence + _MATRIX_MARGIN and verdict.confidence > _MATRIX_BELIEVED:
+                self._matrix, self._light, evidence = matrix, HOME, rest.evidence - _MATRIX_MARGIN
+        return self._matrix is not None
+
     def _wanted_aim(self) -> Aim:
-        return Aim(self._residuals.shifts, self._light[0], leak_of(self._light) if self._widen else 0.0)
+        return Aim(self._residuals.shifts, self._light[0], self._leak if self._widen else 0.0)
 
 
 def _checked_hints(expected: object) -> Bytes:

@@ -92,7 +92,7 @@ def _undo(level: float, log_gain: float) -> tuple[float, float, float]:
 def explain(seen: Singles, parts: Singles, labels: Ints, light: Floats, found: Singles) -> float:
     """The E step. Returns the evidence, and fills a row of `found` for each swatch.
 
-    A row holds the offsets from its likeliest part (3), their slopes (3), its weight as an inlier, and that part.
+    A row holds the offsets from its likeliest part (3), their slopes (3), its inlier weight, and that part.
     """
     each, logs = np.zeros(len(labels), np.float32), np.zeros(3, np.float32)
     bits = each.view(np.int32)
@@ -217,7 +217,7 @@ def tally(seen: Singles, found: Singles, parts: int) -> Floats:
 
 @kernel
 def agreement(seen: Singles, found: Singles, labels: Ints) -> tuple[float, float, float]:
-    """The share of the swatches' weight that is explained, the area hinted as a colour, and that which is so."""
+    """The explained share of the swatches' weight, the area hinted as a colour, and that which is so."""
     explained, weight, as_hinted, hinted = 0.0, 0.0, 0.0, 0.0
     for index in range(len(seen)):
         swatch, row = seen[index], found[index]

@@ -9,9 +9,9 @@ import numpy as np
 
 from chromagym.arrays import Floats, Ints, Singles
 from chromagym.vision import light_fit
-from chromagym.vision.color_map import ColorMap
+from chromagym.vision.color_map import OTHER, UNLABELLED, ColorMap
 from chromagym.vision.light_fit import SIDE, TRIALS
-from chromagym.vision.surfaces import AXES, TOE, Surfaces, covariance_of, surfaces_of
+from chromagym.vision.surfaces import AXES, TOE, covariance_of, surfaces_of
 from chromagym.vision.swatches import HINT, NO_HINT, WEIGHT
 
 _TO_AXES = np.linalg.inv(AXES)
@@ -22,6 +22,7 @@ _SLOPING = 1.0
 _LEAKS = (0.0, 0.025, 0.05, 0.08)  # What gains leave unexplained, for each step of colourfulness.
 _COLOR_STEP = 0.17
 _MANY_HINTS = 0.25  # Of the picture.
+_BACKGROUND_RECALL = 0.5  # The same things may stand somewhere else.
 _CANDIDATES, _ROUNDS, _VOTERS = 4, 4, 40
 
 
@@ -101,6 +102,7 @@ class LightFinder:
         levels = np.exp(own.means)
         self.strengths = levels**2 / np.sum(levels**2, axis=1, keepdims=True)
         self._lit = np.clip((levels.max(axis=1) - TOE - 6) / 24, 0, 1)
+        self._lit *= np.where(np.isin(self.labels, (OTHER, UNLABELLED)), _BACKGROUND_RECALL, 1)
         self.usual_areas = np.bincount(self.labels, own.areas, 256).astype(np.float32)
         self._least_recall = 0.5 if color_map.scenery is None else 0.0
         weights, leaky = own.commonness(), self.leakiness[:, None] * np.eye(3)

@@ -1,4 +1,4 @@
-"""Patches and bands of other light: tiles in which a surface that is plain elsewhere is brighter or tinted."""
+"""Patches and bands of other light: tiles where a surface that is plain elsewhere is brighter or tinted."""
 
 import math
 
@@ -109,8 +109,9 @@ def find_patches(
         least = max(_EXPLAINED, own[5] + _BETTER)
         for offset in range(len(_OFFSETS)):
             cell = np.uint32(_cell(reds[offset], greens[offset], blues[offset]))
-            if table[cell] > least and shares[likeliest[cell]] > _GROUND_SHARE:
-                if hint in (swatches.NO_HINT, np.int64(likeliest[cell])):
-                    support[row, column, offset] += table[cell] - own[5]
-                    is_used[row, column] = True
+            if table[cell] <= least or shares[likeliest[cell]] <= _GROUND_SHARE:
+                continue
+            if hint in (swatches.NO_HINT, np.int64(likeliest[cell])):
+                support[row, column, offset] += table[cell] - own[5]
+                is_used[row, column] = True
     return _choose(support, is_used, np.zeros(len(_OFFSETS), np.float32), patches)

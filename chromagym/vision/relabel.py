@@ -25,7 +25,7 @@ _LOCAL_HANDICAP = np.uint16(12 << 8)  # A patch's light must suit a pixel e time
 _ONE = 128  # Gains are in fixed point, so that a product with a level is quick.
 
 Models: TypeAlias = tuple[Singles, Bytes, Singles, Ints, Ints, float]
-"""The map's densities, their `source_cells`, the widened parts, their owners, labels, and the map's weight."""
+"""The map's densities, their `source_cells`, the widened parts, owners, labels, and the map's weight."""
 
 
 def source_cells(shifts: Floats) -> Bytes:

@@ -4,6 +4,7 @@ Shifts are always measured from the learned surfaces, shrunk towards zero and bo
 into the estimate of the light, so nothing can creep.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -37,9 +38,11 @@ class Residuals:
     def none(cls, parts: int) -> Self:
         return cls(np.zeros((parts, 4)), np.zeros((parts, 3)))
 
-    def updated(self, finder: LightFinder, seen: Singles, light: Floats, rounds: int) -> "Residuals":
+    def updated(
+        self, finder: LightFinder, seen: Singles, light: Floats, leak: float, rounds: int
+    ) -> "Residuals":
         """With one more picture taken in."""
-        parts, shifts, leak = finder.parts_for(light).copy(), self.shifts, leak_of(light)
+        parts, shifts = finder.parts_for(light).copy(), self.shifts
         means = finder.surfaces.means
         for _ in range(rounds):
             parts[:3] = (means + shifts).T
@@ -53,7 +56,7 @@ class Residuals:
 
 
 def _regress(finder: LightFinder, sums: Floats, leak: float) -> Floats:
-    """First the leaks that all surfaces share, which also move the unseen ones, and then each colour's own."""
+    """First the leaks that all surfaces share, which move unseen ones too, and then each colour's own."""
     leaks, weights = finder.leaks, sums[:, 3:]
     spreads = leak**2 * finder.leakiness
     trust = 1 / (_NOISE**2 + _OWN * spreads * (finder.likeness @ weights))
@@ -71,24 +74,23 @@ def model_shifts(surfaces: Surfaces, shifts: Floats) -> Floats:
     return np.asarray((np.eye(len(surfaces.labels))[:, surfaces.owners] * surfaces.shares) @ shifts)
 
 
-def relit(color_map: ColorMap, log_gains: Floats, shifts: Floats) -> ColorMap:
-    """A plain map for another light, from its log gains and each model's shift."""
+def relit(color_map: ColorMap, shifts: Floats, light: Callable[[Floats], Floats]) -> ColorMap:
+    """A plain map for another light, from each model's shift and what the light does to (n, 3) levels."""
     models = zip(color_map.models.items(), shifts, strict=False)
-    scenery = color_map.scenery and _moved_histogram(color_map.scenery, np.exp(log_gains), np.zeros(3))
-    return ColorMap({label: _moved(model, log_gains, shift) for (label, model), shift in models}, scenery)
+    return ColorMap({label: _moved(model, shift, light) for (label, model), shift in models})
 
 
-def _moved(model: ColorModel, log_gains: Floats, shift: Floats) -> ColorModel:
-    scale, offset = np.exp(log_gains + shift), np.exp(log_gains) * TOE * np.expm1(shift)
-    if isinstance(model, Histogram):
-        return _moved_histogram(model, scale, offset)
-    return Gaussian(np.clip(model.mean * scale + offset, 0, 255), model.covariance * np.outer(scale, scale))
+def _moved(model: ColorModel, shift: Floats, light: Callable[[Floats], Floats]) -> ColorModel:
+    def move(levels: Floats) -> Floats:
+        return np.clip(light(np.maximum((levels + TOE) * np.exp(shift) - TOE, 0)), 0, 255)
 
-
-def _moved_histogram(model: Histogram, scale: Floats, offset: Floats) -> Histogram:
-    width, counts = 256 // BINS, model.counts
-    for gain, lift in zip(scale, offset, strict=True):
-        targets = np.clip(np.arange(256) * gain + lift + 0.5, 0, 255).astype(int) // width
-        moves = np.eye(BINS, dtype=np.float32)[targets].reshape(BINS, width, BINS).mean(axis=1)
-        counts = np.tensordot(counts, moves, (0, 0))
-    return Histogram(counts)
+    if isinstance(model, Gaussian):  # By six points that have its mean and covariance.
+        variances, axes = np.linalg.eigh(model.covariance)
+        arms = (axes * np.sqrt(3 * np.maximum(variances, 0))).T
+        points = move(model.mean + np.concatenate([arms, -arms]))
+        return Gaussian(points.mean(axis=0), np.cov(points.T, bias=True))
+    width = 256 // BINS
+    within = (np.indices((3, 3, 3)).reshape(3, -1).T + 0.5) * width / 3 - 0.5
+    points = move((np.argwhere(model.counts)[:, None] * width + within).reshape(-1, 3))
+    weights = np.repeat(model.counts[model.counts > 0], len(within)) / len(within)
+    return Histogram(np.histogramdd(points, BINS, [(-0.5, 255.5)] * 3, weights=weights)[0].astype(np.float32))

@@ -80,7 +80,7 @@ class Surfaces(NamedTuple):
         return np.asarray((1 + np.square(places[:, None] - places).sum(axis=2)) ** -3)
 
     def commonness(self) -> Floats:
-        """The chance that a distinct colour in a picture is each part. Small surfaces count for more than their area."""
+        """The chance that a distinct colour in a picture is each part, tempered as swatches' weights are."""
         tempered = self.areas * (self.likeness() @ self.areas) ** -TEMPER
         return np.asarray((1 - _EVEN) * tempered / tempered.sum() + _EVEN * self.shares / len(self.labels))
 
