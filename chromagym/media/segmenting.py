@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -51,8 +52,7 @@ def plan(paths: Sequence[Path], out: Path) -> tuple[list[Job], list[Path]]:
         jobs[plain(name)] = Job(path, *(out / (name + end) for end in ends))
     inputs = {path.resolve() for path in sources}
     for job in jobs.values():
-        is_taken = job.labels.is_file() and not _is_ours(job.labels)
-        if is_taken or inputs & {job.labels.resolve(), job.overlay.resolve()}:
+        if _is_foreign(job.labels) or inputs & {job.labels.resolve(), job.overlay.resolve()}:
             raise InputError(
                 f"The results of {job.source} would overwrite an input or a mask in {out}; give another --out"
             )
@@ -68,10 +68,15 @@ def _is_video(path: Path) -> bool:
     return path.suffix.lower() in video.SUFFIXES
 
 
-def _is_ours(labels: Path) -> bool:
+def _is_foreign(labels: Path) -> bool:
+    """Whether something has this name that is not an earlier result."""
+    if not os.path.lexists(labels):
+        return False
+    if labels.is_dir():
+        return not labels.with_name(LEGEND).exists()
     with contextlib.suppress(InputError):
-        return bool(pictures.decoded(labels)[0].info.get(_MAKER[0]) == _MAKER[1])
-    return False
+        return bool(pictures.decoded(labels)[0].info.get(_MAKER[0]) != _MAKER[1])
+    return True
 
 
 @dataclass

@@ -15,7 +15,8 @@ from chromagym.media.pictures import writing
 SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv"}
 MAX_SIDE = 8190
 """MPEG-4 holds no more."""
-_USUAL_HZ = 30.0
+_USUAL_HZ, _FASTEST_HZ = 30.0, 600.0
+"""MPEG-4 counts a second in 16 bits, so rates are kept to hundredths."""
 _SLACK_S = 0.25
 """The length in a header may be the sound's."""
 
@@ -27,11 +28,12 @@ class Video(contextlib.AbstractContextManager["Video"]):
         self._capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
         if not self._capture.isOpened():
             raise InputError(f"{path} is truncated, damaged or not a video that can be decoded")
+        self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
         sides = self._capture.get(cv2.CAP_PROP_FRAME_WIDTH), self._capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
         if max(sides) > MAX_SIDE:
             raise InputError(f"{path} is larger than the limit of {MAX_SIDE} pixels a side")
         self._stated_hz = self._capture.get(cv2.CAP_PROP_FPS)
-        self.rate_hz = self._stated_hz if 0.1 <= self._stated_hz < 1000 else _USUAL_HZ
+        self.rate_hz = round(self._stated_hz, 2) if 0.1 <= self._stated_hz <= _FASTEST_HZ else _USUAL_HZ
         self.stated_frames = max(int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
         self.frames, self._time_s = 0, 0.0
 

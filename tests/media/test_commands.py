@@ -165,3 +165,16 @@ app(["ask", "taught/a.png", "is there a green square?"], standalone_mode=False)
 assert not [name for name in sys.modules if name.startswith(("pybullet", "chromagym.sim", "chromagym.envs"))]
 """
     assert "yes" in subprocess.check_output([sys.executable, "-c", program], text=True)
+
+
+def test_a_phones_upright_video_at_an_odd_rate(learned, run, image, labels):
+    writer = cv2.VideoWriter("phone.mp4", cv2.VideoWriter.fourcc(*"mp4v"), 119.88, (60, 80))
+    for _ in range(3):
+        writer.write(np.ascontiguousarray(np.rot90(image)[..., ::-1]))
+    writer.release()
+    content = bytearray(Path("phone.mp4").read_bytes())
+    matrix = content.index(b"tkhd") + 44
+    content[matrix : matrix + 20] = np.array([0, 1 << 16, 0, -1 << 16, 0], ">i4").tobytes()
+    Path("phone.mp4").write_bytes(content)
+    run("colors", "segment", "map", "phone.mp4")
+    assert agreement("segmented/phone_labels/000002.png", labels) > 0.8
