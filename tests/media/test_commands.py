@@ -14,6 +14,7 @@ from PIL import Image
 from chromagym import InputError
 from chromagym.media import NamedColors, read_image
 from chromagym.media.video import Video
+from chromagym.vision import AdaptiveSegmenter
 
 DUSK = np.array([0.7, 0.55, 0.4])
 
@@ -101,11 +102,14 @@ def test_nothing_overwrites_an_input(learned, save, run, labels):
 def test_a_video_is_followed_into_the_dusk(learned, run, image, labels):
     film("clip.avi", [image] * 40)
     run("colors", "segment", "map", "clip.avi", "--no-overlays")
-    film("clip.avi", ((image * DUSK ** (index / 29)).astype(np.uint8) for index in range(30)))
+    fading = [(image * DUSK ** (index / 29)).astype(np.uint8) for index in range(30)]
+    film("clip.avi", fading)
     run("colors", "segment", "map", "clip.avi")
     frames = sorted(Path("segmented/clip_labels").iterdir())
-    assert len(frames) == 30
-    assert min(agreement(path, labels) for path in frames) > 0.95
+    follower = AdaptiveSegmenter(NamedColors.load("map").color_map)
+    for path, frame in zip(frames, fading, strict=True):
+        assert agreement(path, follower.segment(frame)) == 1
+    assert agreement(frames[-1], labels) > 0.95
     with Video(Path("segmented/clip_overlay.mp4")) as overlay:
         assert (len(list(overlay)), overlay.rate_hz) == (30, 20)
     Path("cut.avi").write_bytes(Path("clip.avi").read_bytes()[: Path("clip.avi").stat().st_size // 2])
