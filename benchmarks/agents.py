@@ -13,7 +13,7 @@ from chromagym.vision import ColorMap
 
 DAY, DUSK = {"lux": 1000, "kelvin": 3200}, {"lux": 400, "kelvin": 2300}
 TASKS = {"AiboFindBall-v0": {"rounds": 99, "time_limit_s": 20}, "AiboGoToPose-v0": {"goals": 1}}
-LIGHTS = {"constant": None, "drifting": [{"at": 0, "over": 20, **DUSK}]}
+LIGHTS = {"constant": None, "drifting": [{"at": 0, "over": 20, **DUSK}], "random": "random"}
 
 
 def times_ms(name: str, lighting: object) -> tuple[np.ndarray, np.ndarray]:
@@ -38,9 +38,11 @@ def times_ms(name: str, lighting: object) -> tuple[np.ndarray, np.ndarray]:
 def main() -> None:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    times_ms("paper", LIGHTS["drifting"])  # Loads every kernel.
+    for name in ("paper", "adaptive"):  # Loads every kernel.
+        times_ms(name, LIGHTS["drifting"])
     print("| Agent | Light | `act`, mean ms | Slowest, ms | `act` ÷ `step` |\n|---|---|---|---|---|")
-    for name, light in [*((name, "constant") for name in AGENTS), ("paper", "drifting")]:
+    changing = [("paper", "drifting"), ("adaptive", "drifting"), ("adaptive", "random")]
+    for name, light in [*((name, "constant") for name in AGENTS), *changing]:
         acting, stepping = times_ms(name, LIGHTS[light])
         ratio = acting.mean() / stepping.mean()
         print(f"| `{name}` | {light} | {acting.mean():.2f} | {acting.max():.1f} | {ratio:.2f} |")

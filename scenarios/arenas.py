@@ -29,7 +29,7 @@ class Arena:
     default_agent: str
 
 
-SOCCER = Arena("soccer", SoccerSettings, SoccerBriefing, registry.AGENTS, "static")
+SOCCER = Arena("soccer", SoccerSettings, SoccerBriefing, registry.AGENTS, "adaptive")
 TABLETOP = Arena("tabletop", TabletopSettings, TabletopBriefing, registry.TABLETOP_AGENTS, "hippo")
 ARENAS = (SOCCER, TABLETOP)
 BUILT_IN = {name: arena for arena in ARENAS for name in arena.agents}

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Discriminator, Field, Tag
 
 from chromagym import ENVS
 from chromagym.checks import InputError, Settings, one_of, parse, unknown
-from chromagym.scenarios.arenas import Arena, arena_of, env_class
+from chromagym.scenarios.arenas import SOCCER, Arena, arena_of, env_class
 from chromagym.scenarios.color_lessons import CalibrationLights
 from chromagym.scenarios.dotted import assign
 from chromagym.scenarios.factories import Recipe, check_fit, check_name, sources_in
@@ -81,9 +81,12 @@ class Scenario(Settings):
     agent: Annotated[str, AfterValidator(check_name)] = Field(
         default_factory=str,
         description="A built-in name, module:factory, or module:function from image to labels. "
-        "By default static on the field, and hippo on the tabletop.",
+        "By default adaptive on the field, and hippo on the tabletop.",
     )
     agent_args: dict[str, pydantic.JsonValue] = Field({}, description="Keywords for the agent's factory.")
+    beside: Annotated[str, AfterValidator(check_name)] | None = Field(
+        None, description="A second soccer agent, which `run` shows on the same seed. It gets no agent_args."
+    )
     calibrate: CalibrationLights = Field(
         (), description="Lights under which the agent first learns its colours, or its operators' errors."
     )
@@ -109,9 +112,11 @@ class Scenario(Settings):
         return tidy
 
     @pydantic.model_serializer(mode="wrap")
-    def _without_empty_agent_args(self, dump: pydantic.SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """So that pages and baselines mention them only where there are some."""
-        return {key: value for key, value in dump(self).items() if value or key != "agent_args"}
+    def _without_unused_keys(self, dump: pydantic.SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """So that pages and baselines mention them only where they are used."""
+        return {
+            key: value for key, value in dump(self).items() if value or key not in ("agent_args", "beside")
+        }
 
     @pydantic.model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -122,6 +127,10 @@ class Scenario(Settings):
         _ = self.env_settings
         if not self.sweep:  # Or else its cells say which agent plays where.
             check_fit(self.recipe, self.arena)
+        if self.beside:
+            if self.arena is not SOCCER:
+                raise InputError("beside: only an agent on the field can be shown beside another")
+            check_fit(Recipe(self.beside, {}), self.arena)
         # Each value is tried beside the other keys' first ones: a large grid has too many cells to try.
         first = next(self.grid())
         for key, values in self.sweep.items():
@@ -153,6 +162,12 @@ class Scenario(Settings):
     @property
     def recipe(self) -> Recipe:
         return Recipe(self.agent, self.agent_args)
+
+    @property
+    def rival(self) -> "Scenario | None":
+        """The same, played by the agent that is `beside` this one's."""
+        changes: dict[str, Any] = {"agent": self.beside, "agent_args": {}, "beside": None}
+        return self.cell(changes, "beside") if self.beside else None
 
     @property
     def env_sources(self) -> tuple[str, ...]:

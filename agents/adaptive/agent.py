@@ -34,6 +34,7 @@ class AdaptiveAgent(StaticAgent):
 
     def _new_senses(self, rng: np.random.Generator) -> Senses:
         self._following, self._reporter = FollowingSenses(self.briefing, rng, self.options), Reporter()
+        self._following.prepare(self._known.color_map)
         return self._following
 
     def _adapt(self, view: View) -> None:

@@ -32,7 +32,7 @@ class AdaptiveOptions(Settings):
     veto: StrictBool = True
     """Label as "other" a colour that lies where nothing of that colour can be."""
     second_look: StrictBool = True
-    """On the open carpet, give a pixel of no colour the nearest of green, white and orange, if one is near."""
+    """On the open carpet, give a pixel of no colour the nearest of green, white and orange, if near."""
     sun: StrictBool = True
     """In the second look, also try the light that any missed stretch of carpet shows."""
     steady: StrictBool = True
@@ -55,6 +55,14 @@ class FollowingSenses(Senses):
         self._seen_ball: Place | None = None
         self.is_learning = False
         self.gains: tuple[float, ...] = (1.0, 1.0, 1.0)
+
+    def prepare(self, color_map: ColorMap) -> None:
+        """Do now the slow work that the first frames would: fit the mixture and load its kernels."""
+        if color_map.models:
+            self._follow(color_map)
+            colors = np.array([[model.mean for model in color_map.models.values()]])
+            dusk = np.asarray(np.clip(colors * (0.7, 0.6, 0.5), 0, 255), np.uint8).repeat(8, 0).repeat(8, 1)
+            AdaptiveSegmenter(color_map).segment(dusk, np.full(GRID, GREEN, np.uint8))
 
     def start_learning(self) -> None:
         """The next frame's light becomes the reference."""

@@ -18,7 +18,7 @@ from chromagym.world.briefing import SoccerBriefing
 from chromagym.world.materials import COLORS
 from chromagym.world.scene import Pose
 
-GRID = (40, 52)
+GRID = (40, 32)
 """Rows and columns, whatever the camera's size."""
 
 OPEN_CARPET = 1 << 15

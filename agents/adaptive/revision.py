@@ -85,7 +85,7 @@ def rule_out(possible: NDArray[np.uint16], labels: Bytes) -> None:
 
 @pixel_kernel
 def _missed_carpet(image: Bytes, labels: Bytes, expected: Bytes, carpet: Floats) -> tuple[int, int, int, int]:
-    """The count and summed levels of the cells that should be green, and could be, but have no green pixel."""
+    """The count and summed levels of cells that should be green, and could be, but have no green pixel."""
     (height, width), (rows, columns) = labels.shape, expected.shape
     count = reds = greens = blues = 0
     for row in range(rows):
@@ -108,7 +108,7 @@ def _missed_carpet(image: Bytes, labels: Bytes, expected: Bytes, carpet: Floats)
 
 
 @pixel_kernel
-def _relight(colors: Floats, reaches: Floats, gains: tuple[float, float, float], shades: Singles) -> None:
+def _relight(colors: Floats, reaches: Floats, gains: tuple[float, ...], shades: Singles) -> None:
     """Rows of log levels, clipped as the sensor would clip them, and the squared reach."""
     for shade in range(len(colors)):
         brightest = 0

@@ -5,4 +5,7 @@ env_args: {lighting: sudden-then-slow, locomotion: glide, frame_skip: 2, time_li
 calibrate: [{lux: 1000, kelvin: 3200}]
 seeds: 24
 sweep:
-  agent: [static, paper, gray-world]
+  agent: [static, paper, gray-world, adaptive]
+expect:
+  - {metric: success, min: 0.9, where: {agent: adaptive}}
+  - {metric: mean_iou, min: 0.65, where: {agent: adaptive}}

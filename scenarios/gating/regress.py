@@ -31,6 +31,9 @@ SUITE = (
     "drift-ranging",
     "drift-kick-off",
     "known-dusk",
+    "adaptive-extremes",
+    "adaptive-poses",
+    "adaptive-learning",
     "question-dusk",
 )
 SUITE_BASELINE = BUILTIN["constant"].with_name("baseline.json")

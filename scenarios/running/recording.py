@@ -1,5 +1,7 @@
 """Playing one episode of a scenario, and keeping what its video and page need."""
 
+import bisect
+import copy
 import enum
 import itertools
 import math
@@ -88,7 +90,18 @@ class Chapter:
         position = round(step.time_s * FRAME_RATE_HZ / self.speed, 6)
         return 1 + (math.ceil(position) if step.is_last else math.floor(position))
 
-    def pictures(self) -> Iterator[Bytes]:
+    def alongside(self, other: "Chapter") -> "Chapter":
+        """This chapter with a frame for each of the other's, at the same times. Its last one is held."""
+        times_s = [self.samples[index].time_s for index, _ in self.frames]
+        paced = copy.copy(self)
+        paced.speed = other.speed
+        paced.frames = [
+            self.frames[bisect.bisect_right(times_s, other.samples[index].time_s) - 1]
+            for index, _ in other.frames
+        ]
+        return paced
+
+    def pictures(self, agent: str = "") -> Iterator[Bytes]:
         """The captioned RGB frames."""
         pace = f" · {self.speed}× speed" if self.speed > 1 else ""
         for index, jpeg in self.frames:
@@ -97,7 +110,7 @@ class Chapter:
                 frame,
                 f"{self.title}{pace} · {sample.time_s:.1f} s",
                 f"Camera · {sample.lux:.0f} lux · {sample.kelvin:.0f} K",
-                "Segmentation",
+                f"Segmentation by {agent}" if agent else "Segmentation",
             )
             yield frame
 
@@ -110,6 +123,8 @@ class Recording:
     episode: Chapter
     metrics: dict[str, float]
     """As in a sweep's row for this seed."""
+    rival: "Recording | None" = None
+    """That of the agent `beside` this one."""
 
     @property
     def is_fixed_walk(self) -> bool:
@@ -124,17 +139,42 @@ class Recording:
     def frame_count(self) -> int:
         return sum(len(chapter.frames) for chapter in self.chapters)
 
+    @property
+    def frame_size(self) -> tuple[int, int]:
+        width, height = panels.FRAME_SIZE
+        return width, height * (2 if self.rival else 1)
+
+    @property
+    def rival_chapters(self) -> list[Chapter | None]:
+        """For each chapter, the rival's at the same pace, if it has one."""
+        theirs = dict(enumerate(self.rival.calibrations)) if self.rival else {}
+        if self.rival:
+            theirs[len(self.calibrations)] = self.rival.episode
+        return [
+            theirs[index].alongside(own) if index in theirs else None
+            for index, own in enumerate(self.chapters)
+        ]
+
     def pictures(self) -> Iterator[Bytes]:
-        return itertools.chain.from_iterable(chapter.pictures() for chapter in self.chapters)
+        """With a rival, its panels lie under the agent's."""
+        blank = np.full((*panels.FRAME_SIZE[::-1], 3), panels.BACKGROUND, np.uint8)
+        for own, other in zip(self.chapters, self.rival_chapters, strict=True):
+            if self.rival is None:
+                yield from own.pictures()
+            else:
+                below = other.pictures(self.rival.scenario.agent) if other else itertools.repeat(blank)
+                yield from map(np.vstack, zip(own.pictures(self.scenario.agent), below, strict=False))
 
 
-def record(scenario: Scenario, seed: int) -> Recording:
+def record(scenario: Scenario, seed: int, is_paired: bool = False) -> Recording:
     """Calibrate the scenario's agent as `make_agent` does, then play one episode."""
     calibrations: list[Chapter] = []
+    is_paired |= bool(scenario.beside)
 
     def watch(env: gym.Env[Any, Any], step: Step) -> None:
         if step.time_s == 0:
             calibrations.append(Chapter(is_calibration=True))
+            calibrations[-1].speed *= 2 if is_paired else 1  # Twice the panels take twice the encoding.
         calibrations[-1].add(env, step)
 
     knowledge = None
@@ -143,7 +183,8 @@ def record(scenario: Scenario, seed: int) -> Recording:
         knowledge = learn_colors(scenario.recipe, world, scenario.calibrate, watch, truth=True)
     episode = Chapter(is_calibration=False)
     outcome = score_episode(scenario, seed, knowledge, watch=episode.add)
-    return Recording(scenario, seed, tuple(calibrations), episode, outcome.metrics)
+    rival = record(other, seed, is_paired) if (other := scenario.rival) else None
+    return Recording(scenario, seed, tuple(calibrations), episode, outcome.metrics, rival)
 
 
 def measure(step: Step) -> Sample:

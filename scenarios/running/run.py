@@ -45,7 +45,7 @@ class Show(NamedTuple):
 
 def _match(scenario: Scenario, seed: int) -> Show:
     recording = record(scenario, seed)
-    film = Film(recording.pictures(), recording.frame_count, panels.FRAME_SIZE, FRAME_RATE_HZ)
+    film = Film(recording.pictures(), recording.frame_count, recording.frame_size, FRAME_RATE_HZ)
     values = {
         "timeline": timeline_of(recording),
         "panel": panels.PANEL_SIZE,

@@ -40,6 +40,14 @@ class Vision:
 
 def summarize(recording: Recording) -> list[str]:
     """A few sentences for each stage: learning, the first light, the last light and the outcome."""
+    if recording.rival is None:
+        return _stages(recording)
+    return [
+        f"{each.scenario.agent}: {line}" for each in (recording, recording.rival) for line in _stages(each)
+    ]
+
+
+def _stages(recording: Recording) -> list[str]:
     lines = [_learning(chapter, is_first=not index) for index, chapter in enumerate(recording.calibrations)]
     if recording.scenario.calibrate and not recording.calibrations:
         lines.append("The agent does not learn colours, so there was no calibration.")

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from chromagym.agents.base import Event
 from chromagym.scenarios.running.recording import Chapter, Recording, Sight
@@ -88,13 +88,15 @@ class Timeline:
 def timeline_of(recording: Recording) -> Timeline:
     sections: list[Section] = []
     clock: list[str] = []
-    samples, visions = [], []
-    for chapter in recording.chapters:
+    samples, visions, rival_ious = [], [], []
+    for chapter, rival in zip(recording.chapters, recording.rival_chapters, strict=True):
         sections.append(Section(chapter, len(clock)))
-        for frame, (index, _) in enumerate(chapter.frames):
-            earlier = chapter.frames[max(frame - _POOLED_FRAMES + 1, 0)][0]
+        visions += _visions(chapter)
+        rival_ious += (
+            [each.mean_iou for each in _visions(rival)] if rival else [math.nan] * len(chapter.frames)
+        )
+        for index, _ in chapter.frames:
             samples.append(chapter.samples[index])
-            visions.append(Vision.over(chapter.samples[earlier : index + 1]))
             clock.append(f"{chapter.title}, {samples[-1].time_s:.1f} s")
     starts = {section.start for section in sections}
 
@@ -116,8 +118,23 @@ def timeline_of(recording: Recording) -> Timeline:
             "Pixel accuracy", "accuracy", "{:.0%}", [each.pixel_accuracy for each in visions], 0, 1
         )
         iou = curve("Mean IoU", "iou", "{:.2f}", [each.mean_iou for each in visions], 0, 1)
-        tracks.append(Track("0", "1", [accuracy, iou]))
+        curves = [accuracy, iou]
+        if recording.rival:
+            theirs = curve(
+                f"Mean IoU of {recording.rival.scenario.agent}", "rival", "{:.2f}", rival_ious, 0, 1
+            )
+            curves = [replace(iou, name=f"Mean IoU of {recording.scenario.agent}"), theirs]
+        tracks.append(Track("0", "1", curves))
     return Timeline(len(clock), sections, clock, tracks, [sample.ball for sample in samples])
+
+
+def _visions(chapter: Chapter) -> list[Vision]:
+    """At each frame, pooled with the few before it."""
+    indices = [index for index, _ in chapter.frames]
+    return [
+        Vision.over(chapter.samples[indices[max(frame - _POOLED_FRAMES + 1, 0)] : index + 1])
+        for frame, index in enumerate(indices)
+    ]
 
 
 def _path(depths: Sequence[float], starts: set[int]) -> str:

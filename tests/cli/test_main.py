@@ -57,7 +57,7 @@ def test_a_users_agent_runs_from_the_current_folder(tmp_path):
         (["[/red]demo"], "Cannot read [/red]demo"),
         (["demo", "--set", "agent=[/b]"], "agent: Input should be a valid string"),
         (["demo", "--set", "env_args.lighting.1.lux=dim"], "'dim'"),
-        (["demo", "--set", "env_args.lighting.5.lux=1"], "list of 2"),
+        (["demo", "--set", "env_args.lighting.5.lux=1"], "list of 3"),
         (["demo", "--set", "agent=absent:make"], "no module 'absent'"),
         (["demo", "--seed", "-1"], "--seed"),
     ],

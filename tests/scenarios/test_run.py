@@ -6,6 +6,7 @@ import pytest
 
 from chromagym import COLORS
 from chromagym.agents.base import Detection, Percept
+from chromagym.checks import InputError
 from chromagym.scenarios.episode import Step
 from chromagym.scenarios.panels import PANEL_SIZE
 from chromagym.scenarios.reader import load_scenario
@@ -120,8 +121,45 @@ def test_the_demo_tells_its_story():
     first, last = recording.calibrations[0].samples[0], recording.episode.samples[-1]
     assert Vision.over([first]).mean_iou == 0
     assert recording.episode.reached_s
-    assert last.lux < first.lux
-    assert "The robot went blind." in " ".join(summarize(recording))
+    assert last.lux != first.lux
+    assert recording.episode.is_success
+    assert not recording.rival.episode.is_success
+    (blind,) = (line for line in summarize(recording) if "The robot went blind." in line)
+    assert blind.startswith("static: ")
+    pictures = list(recording.pictures())
+    assert len(pictures) == recording.frame_count
+    assert {picture.shape[1::-1] for picture in pictures} == {recording.frame_size}
+    for own, other in zip(recording.chapters, recording.rival_chapters, strict=True):
+        assert [index for index, _ in own.frames[:-1]] == [index for index, _ in other.frames[:-1]]
+
+
+def test_an_agent_that_learns_nothing_can_be_shown_beside_one_that_does(tmp_path):
+    (tmp_path / "still.py").write_text(
+        "class Still:\n    def __init__(self, briefing): pass\n    def reset(self, seed): pass\n"
+        "    def act(self, observation): return [0.0] * 6\n"
+    )
+    changes = {
+        "beside": "still:Still",
+        "env_args": {"locomotion": "glide", "frame_skip": 6, "time_limit_s": 1},
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(tmp_path)
+        recording = record(load_scenario("demo").cell(changes, "test"), 0)
+    assert [other is None for other in recording.rival_chapters] == [True, False]
+    assert len(list(recording.pictures())) == recording.frame_count
+
+
+@pytest.mark.parametrize(
+    ("name", "beside", "cause"),
+    [
+        ("demo", "statik", "did you mean 'static'"),
+        ("demo", "hippo", "tabletop"),
+        ("demo-question", "naive", "field"),
+    ],
+)
+def test_only_a_soccer_agent_goes_beside_another(name, beside, cause):
+    with pytest.raises(InputError, match=cause):
+        load_scenario(name).cell({"beside": beside}, "test")
 
 
 def test_writing_a_video_prints_nothing(tmp_path, capfd):
