@@ -163,7 +163,9 @@ def test_sweeps_are_paired_on_what_they_share_and_their_differences_named(tmp_pa
         tmp_path / "new" / "x", {LUX: ["900 lux", 7]}, lambda *_: {"success": 0.0}, 8, env_args={"clutter": 0}
     )
     text = text_of(before, after)
-    assert re.search(r"static in new/x against static in old/x: Success is worse: −100 .*?over 8 seeds", text)
+    assert re.search(
+        r"adaptive in new/x against adaptive in old/x: Success is worse: −100 .*?over 8 seeds", text
+    )
     assert "on 1 shared cell" in text
     assert "differ in 2 settings: env_args.lux, env_args.clutter." in text
     assert "no seed in common" in text_of(before, stored(tmp_path / "seeds", {LUX: [900]}, seeds=[1]))
