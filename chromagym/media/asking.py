@@ -21,7 +21,7 @@ from chromagym.vision.inspection import Inspection
 from chromagym.vision.operators import OPERATORS
 from chromagym.world.board import TabletopBriefing
 from chromagym.world.questions import Question, read_question
-from chromagym.world.things import FEATURES, SHAPES
+from chromagym.world.things import FEATURES, IDENTITIES, SHAPES
 
 DEFAULT_AGENT = "hippo"
 NONE, UNKNOWN = "none", "unknown"
@@ -30,6 +30,7 @@ NONE, UNKNOWN = "none", "unknown"
 _WORKING_PIXELS = 640 * 480
 """The operators were measured at this size."""
 _SLOTS, _MAX_STEPS, _ALPHA = 120, 2000, 10.0
+_HEAP = 0.25
 _SUREST = 0.95
 """Agents take the regions as given, and no statistics cover an object that was never found."""
 
@@ -105,8 +106,10 @@ def ask(
     conclusion = player.conclude(board._replace(question=claim))
     # The agent knows three paints, so it takes a yellow thing for one of them that was misread.
     chances = [
-        0.0 if claim.color and study.lacks(slot, claim.color) else conclusion.beliefs[slot]
-        for slot in board.regions
+        0.0
+        if claim.color and study.lacks(slot, claim.color)
+        else max(conclusion.beliefs[slot], _least_chance(claim, sighting))
+        for slot, sighting in zip(board.regions, sightings, strict=True)
     ]
     return Answer(asked, answer, _confidence(asked, sightings, chances), sightings, photo)
 
@@ -168,6 +171,12 @@ def _claim(question: Question, answer: str | int) -> Question:
     label = str(answer) if answer in FEATURES.get(question.form, ()) else None
     color, shape = (label, None) if question.form == "color" else (None, label)
     return Question("exists", color or question.color, shape or question.noun)
+
+
+def _least_chance(claim: Question, sighting: Sighting) -> float:
+    """To the agent, what has no shape is printed. With no print either, it may be a heap of any shapes."""
+    is_formless = sighting.seen["shape"] not in SHAPES and sighting.seen["sift"] not in IDENTITIES
+    return _HEAP if claim.noun in SHAPES and is_formless else 0.0
 
 
 def _confidence(question: Question, sightings: list[Sighting], chances: list[float]) -> float:

@@ -19,6 +19,8 @@ _SHEET, _PALE_SHEET, _PALE = 0.35, 0.12, 0.25
 """Shares of the picture from which a stretch with things on it is a sheet, and how grey a pale one is."""
 _THING = 0.001
 _PALE_GRAIN, _GRAIN_DEVIATIONS = 0.18, 5
+_STOUT = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (19, 19))
+"""It fits in a white object, and in no streak."""
 _NEAR = np.ones((3, 3), np.uint8)
 
 
@@ -71,7 +73,9 @@ def _is_pale_grain(errors: Singles, is_plain: Bools) -> Bools:
         return np.zeros_like(is_plain)
     precision = np.linalg.inv(np.cov(errors[is_plain].T) + 1e-5 * np.eye(3)).astype(np.float32)
     deviations = np.sqrt((errors @ precision * errors).sum(axis=2))
-    return np.asarray((errors.mean(axis=2) > _PALE_GRAIN) & (deviations < _GRAIN_DEVIATIONS))
+    is_pale = errors.mean(axis=2) > _PALE_GRAIN
+    is_stout = cv2.morphologyEx(is_pale.view(np.uint8), cv2.MORPH_OPEN, _STOUT) > 0
+    return np.asarray(is_pale & ~is_stout & (deviations < _GRAIN_DEVIATIONS))
 
 
 def _is_blend(seen: Singles, surfaces: Singles) -> Bools:
