@@ -11,6 +11,7 @@ from chromagym.agents.static import StaticAgent
 from chromagym.agents.tabletop.base import TabletopAgent
 from chromagym.agents.tabletop.flat import FlatAgent
 from chromagym.agents.tabletop.hippo import HippoAgent
+from chromagym.agents.tabletop.plus import HippoPlusAgent
 from chromagym.agents.tabletop.trusting import ContinualAgent, NaiveAgent, VotingAgent
 
 
@@ -34,4 +35,5 @@ TABLETOP_AGENTS: Mapping[str, type[TabletopAgent]] = {
     "voting": VotingAgent,
     "flat": FlatAgent,
     "hippo": HippoAgent,
+    "hippo-plus": HippoPlusAgent,
 }

@@ -98,6 +98,7 @@ class TabletopAgent(Policy):
             self._first_piece = max(board.regions, default=-1) + 1
         else:
             self._note_changes(self._board, board)
+        self._note_arrivals(self._board, board)
         self._board = board
         action = self._next_action(board)
         self._steps += 1
@@ -134,6 +135,9 @@ class TabletopAgent(Policy):
         conclusion = self._final or self.conclude(board)
         marks = conclusion.marks if conclusion.answer == "marks" else ()
         return [slot for slot in marks if board.allowed[self.briefing.mark(slot)]]
+
+    def _note_arrivals(self, before: Board | None, board: Board) -> None:
+        """A hook for what can be seen of a region only as it appears. `before` is None at the first step."""
 
     def _note_changes(self, before: Board, board: Board) -> None:
         for slot, operator, outcome in np.argwhere(board.counts > before.counts):

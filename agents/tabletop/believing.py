@@ -9,7 +9,7 @@ from chromagym.agents.tabletop.base import Conclusion, TabletopAgent
 from chromagym.agents.tabletop.lower import Effort
 from chromagym.agents.tabletop.region import RegionModel, rounded_size, shared
 from chromagym.agents.tabletop.scene import Scene, presumption, right_answers
-from chromagym.agents.tabletop.states import finding_count
+from chromagym.agents.tabletop.states import States, finding_count
 from chromagym.arrays import Floats
 from chromagym.checks import Settings
 from chromagym.world.board import STAKE, Board
@@ -72,22 +72,8 @@ class BelievingAgent(TabletopAgent):
         return Beliefs(models, own, Scene(findings, weights))
 
     def conclude(self, board: Board) -> Conclusion:
-        beliefs, question, slots = self.beliefs(board), board.question, board.regions
-        matches = beliefs.scene.matches
-        if question.answers == ("marks",):
-            answer, (marked, confidence) = "marks", _best_marks(beliefs, question.form == "count")
-        else:
-            chances = right_answers(question) @ beliefs.scene.summaries
-            answer, confidence = question.answers[chances.argmax()], float(chances.max())
-            marked = np.flatnonzero(matches > 0.5).tolist()
-        states = [model.states for model in beliefs.models]
-        return Conclusion(
-            answer,
-            tuple(slots[index] for index in sorted(marked)),
-            min(confidence, 1.0),
-            dict(zip(slots, matches.tolist(), strict=True)),
-            {slot: states[index].by_content(beliefs.posterior(index)) for index, slot in enumerate(slots)},
-        )
+        beliefs = self.beliefs(board)
+        return conclusion(board, [model.states for model in beliefs.models], beliefs.own, beliefs.scene)
 
     def look(self, slot: int, look: int) -> int:
         """The action for one of a region model's looks."""
@@ -102,14 +88,31 @@ class BelievingAgent(TabletopAgent):
         return self.briefing.split(slot, int(np.lexsort((-merits, board.splits[slot]))[0]))
 
 
-def _best_marks(beliefs: Beliefs, is_count: bool) -> tuple[list[int], float]:
-    """The likeliest set of regions, or the likeliest number of them, and the chance that it is right."""
-    scene = beliefs.scene
-    lacks = scene.findings[:, 0]
-    pairs = zip(beliefs.models, beliefs.own, strict=True)
-    holds = np.array(
-        [own[(model.states.findings > 0) & ~model.states.needs_split].sum() for model, own in pairs]
+def conclusion(board: Board, states: list[States], own: list[Floats], scene: Scene) -> Conclusion:
+    """The likeliest answer, from each region's states and its own belief over them."""
+    question, slots, regions = board.question, board.regions, list(zip(states, own, strict=True))
+    if question.answers == ("marks",):
+        holds = np.array([belief[(each.findings > 0) & ~each.needs_split].sum() for each, belief in regions])
+        answer, (marked, confidence) = "marks", _best_marks(scene, holds, question.form == "count")
+    else:
+        chances = right_answers(question) @ scene.summaries
+        answer, confidence = question.answers[chances.argmax()], float(chances.max())
+        marked = np.flatnonzero(scene.matches > 0.5).tolist()
+    return Conclusion(
+        answer,
+        tuple(slots[index] for index in sorted(marked)),
+        min(confidence, 1.0),
+        dict(zip(slots, scene.matches.tolist(), strict=True)),
+        {
+            slot: each.by_content(belief * support[each.findings])
+            for slot, (each, belief), support in zip(slots, regions, scene.support, strict=True)
+        },
     )
+
+
+def _best_marks(scene: Scene, holds: Floats, is_count: bool) -> tuple[list[int], float]:
+    """The likeliest set of regions, or the likeliest number of them, and the chance that it is right."""
+    lacks = scene.findings[:, 0]
     order = np.argsort(np.log(lacks + 1e-300) - np.log(holds + 1e-300), kind="stable")
     if is_count:
         chances = np.ones(1)

@@ -79,7 +79,16 @@ class StandIn:
         parents = np.where((objects == 1) & (rng.random(rows) < self.pairs), 0, -1)
         blank = np.zeros(rows)
         return Survey(
-            np.arange(rows), contents, objects, parents, boxes, blank, blank, outcomes, pieces, parted
+            np.arange(rows),
+            contents,
+            objects,
+            parents,
+            boxes,
+            blank,
+            np.zeros((rows, 3)),
+            outcomes,
+            pieces,
+            parted,
         )
 
     def agent(self, name, **options):

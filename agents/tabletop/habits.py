@@ -1,0 +1,152 @@
+"""What `hippo-plus` learns from the survey: what a region holds, and how each operator will behave on it.
+
+An operator has a few *habits*, each a distribution over its outcomes, such as "always circle" or "circle in
+a third of the looks, else empty". A region draws one habit and keeps it, which is why repeats agree.
+"""
+
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from chromagym.agents.tabletop.cues import Cues, Scale, survey_cues
+from chromagym.agents.tabletop.network import Network, fit_network
+from chromagym.agents.tabletop.statistics import IS_MULTIPLE, Statistics, observation_function
+from chromagym.arrays import Floats, Ints
+from chromagym.world.things import CONTENTS, MULTIPLE
+
+_FORMS = np.unique([str((kind.color == MULTIPLE, *kind[1:])) for kind in CONTENTS], return_inverse=True)[1]
+_PAINTS = np.unique([kind.color for kind in CONTENTS], return_inverse=True)[1]
+_TRAITS = np.hstack([np.eye(_FORMS.max() + 1)[_FORMS], np.eye(_PAINTS.max() + 1)[_PAINTS]])
+"""By content: its form and its paint, one-hot."""
+_EM_ROUNDS = 60
+_MOST_PAIRS = 24
+"""Pairs of outcomes that get habits of their own."""
+_DOUBT = 0.02
+"""The weight kept on the survey's plain frequencies, in case the cues mislead."""
+_SLIP = 1e-3
+"""The chance of an outcome that a habit has never given."""
+
+
+class Outlook(NamedTuple):
+    """What to expect of one region, by content."""
+
+    frequencies: Floats
+    habits: list[Floats]
+    """By operator: the chance of each of its habits."""
+    apart: Floats
+    """By splitter: the chance that a first try gives pieces."""
+
+
+@dataclass(frozen=True, eq=False)
+class Habits:
+    outline: Scale
+    light: Scale
+    tables: list[Floats]
+    """By operator, habit and outcome."""
+    contents: Network
+    operators: list[Network]
+    splitters: Network
+    """Its classes are the sets of splitters that give pieces, as binary numbers."""
+    plain: Outlook
+    """With no cues."""
+    retry: float
+    """The chance that a split works on several objects, once each splitter has failed."""
+    heirs: list[Floats]
+    """By operator, outcome and content: the chance that a piece's parent gave that outcome."""
+
+    def outlook(self, cues: Cues, trust: float) -> Outlook:
+        """For one region. `trust`, from 0 to 1, is the weight of its cues against the plain frequencies."""
+        seen = np.concatenate([self.outline(cues.outlines), cues.origins])
+        lit = np.concatenate([seen, self.light(cues.lights)])
+        inputs = np.hstack([np.tile(lit, (len(CONTENTS), 1)), _TRAITS])
+        plain, weight = self.plain, trust * (1 - _DOUBT) * self.outline.familiarity(cues.outlines)
+        paints = plain.frequencies / np.bincount(_FORMS, plain.frequencies)[_FORMS]
+
+        def blend(own: Floats, usual: Floats) -> Floats:
+            return usual + weight * (own - usual)
+
+        return Outlook(
+            blend(self.contents.chances(seen[None])[0, _FORMS] * paints, plain.frequencies),
+            [
+                blend(own.chances(inputs), usual)
+                for own, usual in zip(self.operators, plain.habits, strict=True)
+            ],
+            blend((self.splitters.chances(inputs) @ _members(len(plain.apart))).T, plain.apart),
+        )
+
+
+@functools.lru_cache(16)
+def fit_habits(statistics: Statistics) -> Habits:
+    survey, names = statistics.survey, [tool.name for tool in statistics.splitters]
+    cues = survey_cues(survey, names)
+    outline, light = Scale.of(cues.outlines), Scale.of(cues.lights)
+    seen = np.hstack([outline(cues.outlines), cues.origins])
+    inputs = np.hstack([seen, light(cues.lights), _TRAITS[survey.contents]])
+    tables, networks, usual, heirs = [], [], [], []
+    pieces = np.flatnonzero(survey.parents >= 0)
+    for tool in statistics.operators:
+        outcomes, size = survey.outcomes[tool.name], len(tool.outcomes)
+        table, shares, likelihoods = mixture(np.eye(size)[outcomes].sum(axis=1))
+        tables.append(table)
+        networks.append(fit_network(inputs, likelihoods, 2, 24, 600))
+        usual.append(_by_content(survey.contents, likelihoods, shares))
+        heirs.append(_heirs(survey.contents[pieces], outcomes[survey.parents[pieces]], size))
+    cuts = sum((survey.pieces[name] > 1) << index for index, name in enumerate(names))
+    stuck = np.flatnonzero((cuts == 0) & IS_MULTIPLE[survey.contents])
+    return Habits(
+        outline,
+        light,
+        tables,
+        fit_network(seen, np.eye(_FORMS.max() + 1)[_FORMS[survey.contents]], 3, 48, 1500),
+        networks,
+        fit_network(inputs, np.eye(2 ** len(names))[cuts], 1, 16, 600),
+        Outlook(statistics.frequencies(), usual, statistics.apart),
+        (np.isin(stuck, survey.parents).sum() + 0.5) / (len(stuck) + 1),
+        heirs,
+    )
+
+
+def mixture(counts: Floats) -> tuple[Floats, Floats, Floats]:
+    """An operator's habits by EM from each region's counts, their shares, and each region's likelihoods.
+
+    It starts with a habit for each outcome alone, and one for each pair that a region has given.
+    """
+    patterns, rows, repeats = np.unique(counts, axis=0, return_inverse=True, return_counts=True)
+    together = np.triu((patterns > 0).T * repeats @ (patterns > 0), 1)
+    pairs = np.argsort(-together, axis=None, kind="stable")[
+        : min(np.count_nonzero(together > 2), _MOST_PAIRS)
+    ]
+    alone = np.eye(counts.shape[1])
+    first, second = (alone[own] for own in np.unravel_index(pairs, together.shape))
+    table = np.vstack([alone, 0.7 * first + 0.3 * second, 0.3 * first + 0.7 * second]) + _SLIP
+    shares = np.ones(len(table))
+    for _ in range(_EM_ROUNDS):
+        likelihoods = softmax(patterns @ np.log(table).T, axis=1)
+        weights = likelihoods * shares
+        weights *= (repeats / weights.sum(axis=1))[:, None]
+        shares, seen = weights.sum(axis=0), weights.T @ patterns + table
+        table = seen / seen.sum(axis=1, keepdims=True) * (1 - _SLIP) + _SLIP / len(alone)
+    return table, shares / shares.sum(), likelihoods[rows.ravel()]
+
+
+def _by_content(contents: Ints, likelihoods: Floats, shares: Floats) -> Floats:
+    """The habits' shares for each content, by a few more rounds of EM, with half a region of doubt."""
+    members, table = np.eye(len(CONTENTS))[:, contents], np.tile(shares, (len(CONTENTS), 1))
+    for _ in range(5):
+        weights = table[contents] * likelihoods
+        table = members @ (weights / weights.sum(axis=1, keepdims=True)) + 0.25 * shares + 0.25 / len(shares)
+        table /= table.sum(axis=1, keepdims=True)
+    return table
+
+
+def _heirs(contents: Ints, outcomes: Ints, size: int) -> Floats:
+    if not len(contents):
+        return np.ones((size, len(CONTENTS)))
+    return observation_function(contents, outcomes, size).T
+
+
+def _members(count: int) -> Ints:
+    return np.asarray(np.arange(2**count)[:, None] >> np.arange(count) & 1)
