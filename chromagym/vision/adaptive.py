@@ -30,8 +30,8 @@ _PATCHES_EVERY, _REVIEW_EVERY, _SEARCH_EVERY = 3, 6, 24  # Estimates. Less often
 _LARGE = 200_000  # Pixels. Beside labelling so many, a review costs little.
 _LOYALTY = 2.5  # The evidence by which a distant light must win. Less if the picture changed at once.
 _RECALL_WORTH, _HINTS_WORTH = 4.0, 4.0  # In evidence.
-_MATRIX_MARGIN, _MATRIX_BELIEVED = 2.0, 0.65  # A matrix can explain more by chance than gains can.
-_MATRIX_LEAK = 0.05
+_MATRIX_MARGIN, _MATRIX_BELIEVED = 2.0, 0.58  # A matrix can explain more by chance than gains can.
+_MATRIX_LEAK = 0.07
 _JUMP = 0.2  # In log gain. What was refined under one light says nothing of another this far off.
 
 
@@ -78,7 +78,7 @@ class AdaptiveSegmenter:
         self._light = HOME if self.light == Light() else np.array([np.log(gains), *HOME[1:]])
         self._look = swatches.blank_look()
         self._since_review = self._since_search = self._rests = 0
-        self._obedience, self._is_patchy = 0.0, False
+        self._obedience, self._is_patchy, self._is_lost = 0.0, False, False
         self._matrix: Floats | None = None
         if self.learned.models:
             self._usual = self._finder.surfaces.areas
@@ -102,9 +102,12 @@ class AdaptiveSegmenter:
         if self._rests:
             return self._label(image)
         if self._matrix is not None and (is_cut or self._since_search >= _SEARCH_EVERY - 1):
-            self._matrix, self._light, is_cut = None, HOME, True  # It must earn its place again.
+            self._matrix, is_cut = None, True  # It must earn its place again.
+            self._go_home()
         if self._matrix is None:
             self._estimate(is_cut, is_large)
+        if is_cut and expected is None and self._matrix is None and self._is_lost:
+            self._go_home()  # An unrelated picture owes nothing to the last one's light.
         if self._matrix is not None:
             image = crosstalk.undo(image, self._matrix)
             swatches.take_samples(image.reshape(len(image), -1), hints, self._samples)
@@ -119,7 +122,7 @@ class AdaptiveSegmenter:
         labels = self.learned.segment(image)
         if self._is_patchy:  # Outside the patches, the learned map stands.
             tiles = cv2.resize(
-                np.uint8(patches[..., 1] != 0), labels.shape[::-1], interpolation=cv2.INTER_NEAREST
+                (patches[..., 1] != 0).view(np.uint8), labels.shape[::-1], interpolation=cv2.INTER_NEAREST
             )
             cv2.copyTo(self._labeller.label(image, self._aim, gains, patches), tiles, labels)
         return labels
@@ -151,7 +154,7 @@ class AdaptiveSegmenter:
 
     @property
     def _leak(self) -> float:
-        return leak_of(self._light) + (0 if self._matrix is None else _MATRIX_LEAK)
+        return float(leak_of(self._light) + (0 if self._matrix is None else _MATRIX_LEAK))
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in vars(self).items() if name not in ("_finder", "_labeller")}
@@ -167,6 +170,11 @@ class AdaptiveSegmenter:
     @functools.cached_property
     def _labeller(self) -> Labeller:
         return Labeller(self._finder.surfaces)
+
+    def _go_home(self) -> None:
+        self._light, self.light = HOME, Light(confidence=self.light.confidence)
+        self._residuals = Residuals.none(len(self._usual))
+        self._aim = self._wanted_aim()
 
     def _lay_tiles(self) -> None:
         """Work out each tile's log gains, under the main light and under any patch of another."""
@@ -205,7 +213,7 @@ class AdaptiveSegmenter:
             self._light = finder.follow(seen, guess)
         gains = np.exp(self._light[0]) * (1 if self._matrix is None else crosstalk.white_under(self._matrix))
         self.light = Light(tuple(gains.tolist()), verdict.confidence)
-        self._obedience = verdict.obedience
+        self._obedience, self._is_lost = verdict.obedience, verdict.confidence < _BELIEVED
 
     def _review(self, seen: Singles, held: Guess, is_cut: bool, may_search: bool) -> Verdict:
         """Take the best light that is believable, and refine the colours under it."""
@@ -235,19 +243,23 @@ class AdaptiveSegmenter:
         ):
             return verdict
         if verdict.confidence < _BELIEVED:
-            best = home if is_cut and home.evidence > held.evidence else held
+            best, verdict = held, finder.assess(seen, held, self._usual)
+            if verdict.explained > _SURE and held.light is not HOME:  # A close-up, under the same light.
+                self._usual = verdict.areas
+                verdict = finder.assess(seen, held, self._usual)
         elif verdict.recall > _BELIEVED / 2:
             self._usual = verdict.areas
-        is_jump = is_cut or np.abs(best.light[0] - held.light[0]).max() > _JUMP
+        moved = np.abs(best.light[0] - held.light[0]).max()
+        is_jump = moved > _JUMP
         self._light = best.light
         if is_jump or self._is_home:
             self._residuals = Residuals.none(len(self._usual))
         if self._refine and not self._is_home and verdict.confidence >= _BELIEVED:
             self._residuals = self._residuals.updated(
-                finder, seen, best.light, self._leak, 3 if is_jump else 1
+                finder, seen, best.light, self._leak, 3 if is_jump or is_cut else 1
             )
         aim = self._wanted_aim()
-        if is_jump or not aim.is_near(self._aim):
+        if is_jump or is_cut or not aim.is_near(self._aim):
             self._aim = aim
         return verdict
 
@@ -256,7 +268,9 @@ class AdaptiveSegmenter:
         for matrix, undone, rest in crosstalk.fits(self._finder, seen, guesses):
             verdict = self._finder.assess(undone, rest, self._finder.surfaces.areas)
             if rest.evidence > evidence + _MATRIX_MARGIN and verdict.confidence > _MATRIX_BELIEVED:
-                self._matrix, self._light, evidence = matrix, HOME, rest.evidence - _MATRIX_MARGIN
+                self._matrix, evidence = matrix, rest.evidence - _MATRIX_MARGIN
+        if self._matrix is not None:
+            self._go_home()
         return self._matrix is not None
 
     def _wanted_aim(self) -> Aim:

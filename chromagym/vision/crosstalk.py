@@ -33,11 +33,11 @@ def undo(image: Bytes, matrix: Floats) -> Bytes:
 
 def white_under(matrix: Floats) -> Floats:
     """The gains that the light which `matrix` undoes gives to grey."""
-    return np.asarray(np.maximum(transformed(np.ones(3), np.linalg.inv(matrix)), 0.05))
+    return np.asarray(np.maximum(transformed(np.ones(3), np.linalg.inv(matrix).astype(float)), 0.05))
 
 
 def fits(finder: LightFinder, seen: Singles, guesses: list[Guess]) -> list[tuple[Floats, Singles, Guess]]:
-    """If any guess is coloured, from a few starts: a matrix that undoes the light, the swatches then, and what remains."""
+    """If any guess is coloured: matrices that undo the light, each with its swatches and what remains."""
     surfaces = finder.surfaces
     learned = surfaces.areas @ np.square(np.exp(surfaces.means) - TOE)
     mean = seen[:, AREA] @ np.square(seen[:, :3]) / seen[:, AREA].sum()

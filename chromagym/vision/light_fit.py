@@ -164,13 +164,12 @@ def tabulate(parts: Singles, labels: Ints, evidence: Bytes, likeliest: Bytes) ->
     """Fill flat SIDE³ tables over log levels with a colour's evidence, in UNITs, and its likeliest label."""
     each, logs = np.zeros(len(labels), np.float32), np.zeros(3, np.float32)
     bits = each.view(np.int32)
+    clips, hint = int(np.int64(0)), int(np.int64(swatches.NO_HINT))  # Literals would compile it again.
     for cell in range(SIDE**3):
         logs[0] = surfaces.BLACK + STEP * (cell // SIDE**2)
         logs[1] = surfaces.BLACK + STEP * (cell // SIDE % SIDE)
         logs[2] = surfaces.BLACK + STEP * (cell % SIDE)
-        density, part = _likeliest(
-            parts, labels, logs, int(cell < 0), swatches.NO_HINT + 0 * cell, each, bits
-        )
+        density, part = _likeliest(parts, labels, logs, clips, hint, each, bits)
         likeliest[cell] = labels[part]
         evidence[cell] = min(UNIT * math.log(1 + VOLUME * density) + 0.5, 255)
 

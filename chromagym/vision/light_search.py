@@ -1,5 +1,6 @@
 """Which light a picture was taken under: a vote over all gains, robust EM, and what is plausible."""
 
+import bisect
 import functools
 import math
 import weakref
@@ -83,6 +84,7 @@ class Verdict(NamedTuple):
     """Whether a guess can be believed. Any one surface is some known colour under some light."""
 
     confidence: float
+    explained: float
     recall: float
     """How much of the usual variety of colours it finds."""
     obedience: float
@@ -115,6 +117,10 @@ class LightFinder:
             tables += [np.flip(np.maximum.accumulate(np.flip(table, axis), axis), axis) for table in tables]
         self.tables = np.array(tables).reshape(8, -1)
 
+    def parts_allowing(self, leak: float) -> Singles:
+        """The mixture, widened for leaks of this size."""
+        return self._parts[min(bisect.bisect_left(_LEAKS, leak), len(_LEAKS) - 1)]
+
     def parts_for(self, light: Floats) -> Singles:
         """The mixture, wider for a more coloured light."""
         return self._parts[min(int(colorfulness(light) / _COLOR_STEP), len(_LEAKS) - 1)]
@@ -127,7 +133,8 @@ class LightFinder:
         as_hinted /= hinted + 0.02
         recall = max(light_fit.recall(areas, self.surfaces.areas, self.likeness, self._lit), as_hinted)
         support = max(recall, light_fit.recall(areas, lately, self.likeness, self._lit), self._least_recall)
-        return Verdict(math.sqrt(max(explained, as_hinted) * support), recall, obedience, areas)
+        confidence = min(math.sqrt(max(explained, as_hinted) * support), support + 0.1)
+        return Verdict(confidence, explained, recall, obedience, areas)
 
     def judge(self, seen: Singles, light: Floats, parts: Singles | None = None) -> Guess:
         """How well a light explains the swatches."""

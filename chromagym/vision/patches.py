@@ -108,7 +108,7 @@ def find_patches(
         reds, greens, blues = _CELLS[0, own[0]], _CELLS[1, own[1]], _CELLS[2, own[2]]
         least = max(_EXPLAINED, own[5] + _BETTER)
         for offset in range(len(_OFFSETS)):
-            cell = np.uint32(_cell(reds[offset], greens[offset], blues[offset]))
+            cell = int(np.uint32(_cell(reds[offset], greens[offset], blues[offset])))
             if table[cell] <= least or shares[likeliest[cell]] <= _GROUND_SHARE:
                 continue
             if hint in (swatches.NO_HINT, np.int64(likeliest[cell])):

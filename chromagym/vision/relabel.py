@@ -177,7 +177,7 @@ def label_pixels(
                     continue
                 for at in range(width):
                     if not table[entries[at]]:
-                        table[entries[at]] = _decide(np.int64(entries[at]), models, scratch)
+                        table[entries[at]] = _decide(int(np.int64(entries[at])), models, scratch)
                         filled[0] += 1
                         filled[min(filled[0], len(filled) - 1)] = entries[at]
                     answers[at] = table[entries[at]]

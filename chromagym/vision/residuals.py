@@ -20,6 +20,7 @@ from chromagym.vision.surfaces import BLACK, TOE, WHITE, Surfaces
 _MEMORY = 0.85  # Of what was seen, from one update to the next.
 _NOISE = 0.035  # In log levels, of an offset of unit weight.
 _OWN, _BRIGHTNESS_KEPT = 0.3, 0.1
+_SEEN, _SAME_TINT = 0.25, 0.16  # A weight, and a log gain.
 _BOUND = 3.0  # In prior standard deviations.
 
 
@@ -33,16 +34,23 @@ class Residuals:
     sums: Floats
     """For each part, the weighted offsets seen (3) and their weight."""
     shifts: Floats
+    tints: Floats
+    """For each part, the colour of the light under which it was last seen."""
 
     @classmethod
     def none(cls, parts: int) -> Self:
-        return cls(np.zeros((parts, 4)), np.zeros((parts, 3)))
+        return cls(np.zeros((parts, 4)), np.zeros((parts, 3)), np.full((parts, 3), np.inf))
 
     def updated(
         self, finder: LightFinder, seen: Singles, light: Floats, leak: float, rounds: int
     ) -> "Residuals":
         """With one more picture taken in."""
-        parts, shifts = finder.parts_for(light).copy(), self.shifts
+        tint, shifts = light[0] - light[0].mean(), self.shifts
+        # A colour that was seen under this light is known, and a look-alike cannot draw it away.
+        is_known = np.abs(self.tints - tint).max(axis=1) < _SAME_TINT
+        parts = np.ascontiguousarray(
+            np.where(is_known, finder.parts_allowing(0), finder.parts_allowing(leak))
+        )
         means = finder.surfaces.means
         for _ in range(rounds):
             parts[:3] = (means + shifts).T
@@ -50,9 +58,10 @@ class Residuals:
             sums[:, :3] += sums[:, 3:] * shifts
             # A surface that is only brighter is most likely turned towards the lamp.
             sums[:, :3] -= (1 - _BRIGHTNESS_KEPT) * np.sum(sums[:, :3] * finder.strengths, axis=1)[:, None]
-            sums += _MEMORY * self.sums
+            is_seen = finder.kinship @ sums[:, 3] > _SEEN
+            sums = np.where((is_known & ~is_seen)[:, None], self.sums, sums + _MEMORY * self.sums)
             shifts = np.clip(means + _regress(finder, sums, leak), BLACK, WHITE) - means
-        return Residuals(sums, shifts)
+        return Residuals(sums, shifts, np.where(is_seen[:, None], tint, self.tints))
 
 
 def _regress(finder: LightFinder, sums: Floats, leak: float) -> Floats:

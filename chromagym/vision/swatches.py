@@ -47,8 +47,8 @@ def take_samples(rows: Bytes, hints: Bytes, samples: Singles) -> None:
                 a, b = np.int32(upper[left]), np.int32(upper[right])
                 c, d = np.int32(lower[left]), np.int32(lower[right])
                 out[column, channel] = np.float32(a + b + c + d) * np.float32(0.25)
-                rough += abs(a - d) + abs(b - c)
-                peak = max(peak, a + b + c + d)
+                rough += int(abs(a - d) + abs(b - c))
+                peak = max(peak, int(a + b + c + d))
             allowed = (30 + peak // 8) ** 2
             lit = min(max(peak - 24, 0), 96)
             out[column, WEIGHT] = np.float32(lit * allowed) / np.float32(96 * (allowed + rough * rough))
