@@ -24,6 +24,7 @@ _TILE_TERMS = np.stack(np.broadcast_arrays(1.0, _CENTERS, _CENTERS[:, None]), ax
 
 _CUT = 0.45  # A picture whose histograms moved by this much may be under any light.
 _CALM, _MOST_RESTS = 0.12, 2  # After a smaller move, a sure estimate stands for so many more pictures.
+_SLIP = 0.2  # A fall in the evidence for a unit of weight that calls for a review.
 _DROP = 0.1  # So may one that is explained so much worse than the last.
 _BELIEVED, _SURE = 0.55, 0.75  # Confidences.
 _PATCHES_EVERY, _REVIEW_EVERY, _SEARCH_EVERY = 3, 6, 24  # Estimates. Less often when sure.
@@ -32,6 +33,7 @@ _LOYALTY = 2.5  # The evidence by which a distant light must win. Less if the pi
 _RECALL_WORTH, _HINTS_WORTH = 4.0, 4.0  # In evidence.
 _MATRIX_MARGIN, _MATRIX_BELIEVED = 2.0, 0.58  # A matrix can explain more by chance than gains can.
 _MATRIX_LEAK = 0.07
+_HINTED_HOME = 1.0  # Hints make a small change of light safe to follow, so the head start shrinks.
 _JUMP = 0.2  # In log gain. What was refined under one light says nothing of another this far off.
 
 
@@ -80,6 +82,7 @@ class AdaptiveSegmenter:
         self._since_review = self._since_search = self._rests = 0
         self._obedience, self._is_patchy, self._is_lost = 0.0, False, False
         self._matrix: Floats | None = None
+        self._best_fit, self._calm_for = 0.0, 0
         if self.learned.models:
             self._usual = self._finder.surfaces.areas
             self._residuals = Residuals.none(len(self._usual))
@@ -98,7 +101,8 @@ class AdaptiveSegmenter:
         change = swatches.change_of_look(self._samples, self._look)
         is_cut, is_large = change > _CUT, image.size > 3 * _LARGE
         is_calm = change < _CALM and self.light.confidence > _SURE and self._matrix is None and not is_large
-        self._rests = self._rests + 1 if is_calm and self._rests < _MOST_RESTS else 0
+        self._calm_for = self._calm_for + 1 if is_calm else 0
+        self._rests = self._rests + 1 if self._calm_for > _MOST_RESTS > self._rests else 0
         if self._rests:
             return self._label(image)
         if self._matrix is not None and (is_cut or self._since_search >= _SEARCH_EVERY - 1):
@@ -154,7 +158,7 @@ class AdaptiveSegmenter:
 
     @property
     def _leak(self) -> float:
-        return float(leak_of(self._light) + (0 if self._matrix is None else _MATRIX_LEAK))
+        return leak_of(self._light) + (0 if self._matrix is None else _MATRIX_LEAK)
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in vars(self).items() if name not in ("_finder", "_labeller")}
@@ -206,14 +210,21 @@ class AdaptiveSegmenter:
         patience = 3 if min(verdict.confidence, verdict.recall) > _SURE and not is_lost else 1
         self._since_review += 1
         self._since_search += 1
-        if is_cut or is_large or self._since_review >= _REVIEW_EVERY * patience:
+        # A fade away from the learning light is not tracked, so it shows as a worse fit.
+        fit = guess.evidence / float(seen[:, swatches.WEIGHT].sum())
+        is_worse, self._best_fit = fit < self._best_fit - _SLIP, max(self._best_fit, fit)
+        if is_cut or is_large or is_worse or self._since_review >= _REVIEW_EVERY * patience:
             is_due = self._since_search >= _SEARCH_EVERY * patience
             verdict = self._review(seen, guess, is_cut, is_cut or is_due or is_lost)
+            self._best_fit = fit if self._light is before else self._refit(seen)
         elif self._track and before is not HOME and not is_lost:
             self._light = finder.follow(seen, guess)
         gains = np.exp(self._light[0]) * (1 if self._matrix is None else crosstalk.white_under(self._matrix))
         self.light = Light(tuple(gains.tolist()), verdict.confidence)
         self._obedience, self._is_lost = verdict.obedience, verdict.confidence < _BELIEVED
+
+    def _refit(self, seen: Singles) -> float:
+        return self._finder.judge(seen, self._light).evidence / float(seen[:, swatches.WEIGHT].sum())
 
     def _review(self, seen: Singles, held: Guess, is_cut: bool, may_search: bool) -> Verdict:
         """Take the best light that is believable, and refine the colours under it."""
@@ -221,9 +232,10 @@ class AdaptiveSegmenter:
 
         def worth(guess: Guess) -> float:
             verdict = finder.assess(seen, guess, self._usual)
-            is_far = np.abs(guess.light[0] - held.light[0]).max() > _JUMP
+            is_far = float(np.abs(guess.light[0] - held.light[0]).max()) > _JUMP
             loyalty = _LOYALTY * (0.4 * (held.light is not HOME and guess.light is not HOME) if is_cut else 1)
             doubt = 1e3 * (verdict.confidence < _BELIEVED) + loyalty * is_far
+            doubt += _HINTED_HOME * (guess.light is HOME and verdict.obedience > 0)
             return guess.score + _RECALL_WORTH * verdict.recall + _HINTS_WORTH * verdict.obedience - doubt
 
         guesses = [finder.settle(seen, held.light, is_cut) if self._track else held]
