@@ -16,7 +16,7 @@ from chromagym.arrays import Bools, Bytes
 from chromagym.vision import operators
 from chromagym.vision.hues import BINS, HUES_DEG, vivid_hues
 from chromagym.vision.inspection import Inspection
-from chromagym.vision.sift import _printed_models
+from chromagym.vision.sift import printed_models
 from chromagym.world.board import Board
 from chromagym.world.things import EMPTY
 
@@ -30,7 +30,7 @@ _LEAST_MATCHES = 7
 
 
 def _confirmed_identity(image: Bytes, mask: Bools) -> str:
-    support = _printed_models().support(image, mask)
+    support = printed_models().support(image, mask)
     found = [label for label, matches in support.items() if matches >= _LEAST_MATCHES]
     return operators.UNKNOWN if len(found) > 1 else next(iter(found), EMPTY)
 

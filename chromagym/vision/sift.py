@@ -108,11 +108,11 @@ def sift_operator(
 
 def identity_of(image: Bytes, mask: Bools) -> str:
     """Which of the table's own prints the masked pixels show."""
-    return _printed_models()(image, mask)
+    return printed_models()(image, mask)
 
 
 @functools.cache
-def _printed_models() -> SiftModels:
+def printed_models() -> SiftModels:
     inks = {
         name: cv2.resize(texture(name), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         for name in IDENTITIES
