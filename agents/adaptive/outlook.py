@@ -29,8 +29,9 @@ _ALWAYS = 1 << color_map.OTHER
 _UNDER_HORIZON = 1 << detection.GREEN  # Not by the pose, since the lines' check on the pose rests on green.
 _ON_CARPET = 1 << detection.WHITE
 _BALL = 1 << detection.ORANGE
-# Any landmark may show any of their colours, so that one seen from the wrong pose can still correct it.
-_LANDMARK = sum(1 << COLORS.index(color) for color in ("white", "yellow", "blue", "pink"))
+# A landmark may show the colours of any of its kind, so that one seen from the opposite pose still shows.
+_GOAL = 1 << detection.WHITE | 1 << detection.YELLOW | 1 << detection.BLUE
+_BEACON = _GOAL | 1 << detection.PINK
 _HINT_MARGIN_RAD = 0.01
 _SIDEWAYS_RAD, _UPWARD_RAD, _PLACE_M = 0.06, 0.025, 0.08  # How wrong the pose and the tilt may be.
 _ROBOT_RADIUS_M, _ROBOT_HEIGHT_M = 0.2, 0.32
@@ -103,11 +104,11 @@ def _parts_of(target: field.Target) -> list[list[float]]:
     if target.is_goal:
         posts = [spot(target.pose, field.GOAL_WIDTH_M / 2, side * math.pi / 2) for side in (-1, 1)]
         backs = [spot(Pose(*post, target.pose.theta), -field.GOAL_DEPTH_M, 0) for post in posts]
-        return [[*np.ravel(posts + backs), 0, 0, field.GOAL_HEIGHT_M, labels[0], _LANDMARK]]
+        return [[*np.ravel(posts + backs), 0, 0, field.GOAL_HEIGHT_M, labels[0], _GOAL]]
     heights_m = [0, *(field.BEACON_BASE_M + band * field.BEACON_BAND_M for band in range(3))]
     return [
         _post(
-            target.pose[:2], field.BEACON_RADIUS_M, heights_m[index], heights_m[index + 1], label, _LANDMARK
+            target.pose[:2], field.BEACON_RADIUS_M, heights_m[index], heights_m[index + 1], label, _BEACON
         )
         for index, label in enumerate([detection.WHITE, *labels[::-1]])
     ]
