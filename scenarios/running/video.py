@@ -1,4 +1,4 @@
-"""VP9 WebM, the one format that OpenCV writes and browsers play."""
+"""WebM, the one format that OpenCV writes and browsers play. VP8 encodes in a third of the time of VP9."""
 
 import contextlib
 import os
@@ -11,20 +11,20 @@ import cv2
 from chromagym.arrays import Bytes
 
 FRAME_RATE_HZ = 15
-# Constant quality leaves the sensor's noise out, which also encodes several times faster than the default.
-_CRF = 34
+_BITS_A_PIXEL = 0.2
 
 
 def write_video(
     path: Path, frames: Iterable[Bytes], size: tuple[int, int], rate_hz: int = FRAME_RATE_HZ
 ) -> None:
     """Write RGB frames of `size`, which is an even width and height."""
-    codec, options = cv2.VideoWriter.fourcc(*"VP90"), [cv2.VIDEOWRITER_PROP_CRF, _CRF]
+    bitrate = round(_BITS_A_PIXEL * size[0] * size[1] * FRAME_RATE_HZ)  # Slides, being few, get more each.
+    codec, options = cv2.VideoWriter.fourcc(*"VP80"), [cv2.VIDEOWRITER_PROP_BITRATE, max(bitrate, 1000)]
     name = cast(str, os.fsencode(path))  # As text, a name that is not UTF-8 crashes OpenCV.
     with _without_stderr():  # OpenCV always complains that WebM has no four-letter codes.
         writer = cv2.VideoWriter(name, cv2.CAP_FFMPEG, codec, rate_hz, size, options)
     if not writer.isOpened():
-        raise OSError(f"OpenCV could not start a VP9 video at {path}")
+        raise OSError(f"OpenCV could not start a VP8 video at {path}")
     try:
         for frame in frames:
             writer.write(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
