@@ -33,12 +33,12 @@ HARD = {
     "3200 lux, 2000 K": {"lux": 3200, "kelvin": 2000},
     "3200 lux, 6500 K": {"lux": 3200, "kelvin": 6500},
     "Fluorescent FL4, 600 lux": {"lux": 600, "spectrum": "FL4"},
-    "Fluorescent FL10, 1800 lux": {"lux": 1800, "spectrum": "FL10"},
-    "LED-B2, 350 lux": {"lux": 350, "spectrum": "LED-B2"},
-    "LED-RGB1, 1300 lux": {"lux": 1300, "spectrum": "LED-RGB1"},
-    "Mixed lamps": {"lamps": {"north-east": {"kelvin": 7000, "level": 2}, "south-west": {"kelvin": 2200}}},
-    "Sun patch": {"sun": {"lux": 3000}},
-    "Flicker, 700 lux": {"lux": 700, "flicker": 1},
+    "Fluorescent FL9, 1800 lux": {"lux": 1800, "spectrum": "FL9"},
+    "LED-B1, 350 lux": {"lux": 350, "spectrum": "LED-B1"},
+    "LED-BH1, 1300 lux": {"lux": 1300, "spectrum": "LED-BH1"},
+    "Mixed lamps": {"lamps": {"north-west": {"kelvin": 8000, "level": 3}, "south-east": {"kelvin": 2000}}},
+    "Sun patch, 3500 on 800 lux": {"lux": 800, "sun": {"lux": 3500}},
+    "Flicker, 500 lux": {"lux": 500, "flicker": 1},
 }
 
 
@@ -156,8 +156,11 @@ def sudden(names: Sequence[str], first: int, scale: int) -> None:
 
 def hard(names: Sequence[str], first: int, scale: int) -> None:
     each = 6 * scale
-    runs = [[t.success for t in over(name, HARD.values(), first, each)] for name in (*names, "oracle")]
-    *reached, possible = np.array(runs).reshape(len(runs), len(HARD), each)
+    runs = {
+        name: np.reshape([t.success for t in over(name, HARD.values(), first, each)], (len(HARD), each))
+        for name in dict.fromkeys((*names, "oracle"))
+    }
+    reached, possible = [runs[name] for name in names], runs["oracle"]
     for index, title in enumerate(HARD):
         row(f"Ball reached: {title}", (f"{own[index].sum()}/{each}" for own in reached))
     row("All of those where `oracle` reaches it", (share(own[possible].tolist()) for own in reached))

@@ -23,8 +23,9 @@ GRID = (40, 32)
 
 OPEN_CARPET = 1 << 15
 """Marks carpet with no landmark or robot near it in the picture."""
+BEACON_BASE = 1 << 14
 
-_ANY_LABEL = OPEN_CARPET - 1
+_ANY_LABEL = BEACON_BASE - 1
 _ALWAYS = 1 << color_map.OTHER
 _UNDER_HORIZON = 1 << detection.GREEN  # Not by the pose, since the lines' check on the pose rests on green.
 _ON_CARPET = 1 << detection.WHITE
@@ -36,7 +37,7 @@ _HINT_MARGIN_RAD = 0.01
 _SIDEWAYS_RAD, _UPWARD_RAD, _PLACE_M = 0.06, 0.025, 0.08  # How wrong the pose and the tilt may be.
 _ROBOT_RADIUS_M, _ROBOT_HEIGHT_M = 0.2, 0.32
 _NEAR_M = 0.6
-_ROLLED_OFF_M = 0.4
+_ROLLED_OFF_M = 0.1
 
 # A part is an upright prism: four corners, of which the first two span its coloured face, and then these.
 _RADIUS, _BOTTOM, _TOP, _LABEL, _ALLOWS, _SIZE = range(8, 14)
@@ -48,7 +49,7 @@ class Outlook(NamedTuple):
     expected: Bytes
     """The label that should be there, or 255."""
     possible: NDArray[np.uint16]
-    """A bit for each label that could be there, and `OPEN_CARPET`."""
+    """A bit for each label that could be there, `OPEN_CARPET` and `BEACON_BASE`."""
 
 
 class Surveyor:
@@ -107,9 +108,7 @@ def _parts_of(target: field.Target) -> list[list[float]]:
         return [[*np.ravel(posts + backs), 0, 0, field.GOAL_HEIGHT_M, labels[0], _GOAL]]
     heights_m = [0, *(field.BEACON_BASE_M + band * field.BEACON_BAND_M for band in range(3))]
     return [
-        _post(
-            target.pose[:2], field.BEACON_RADIUS_M, heights_m[index], heights_m[index + 1], label, _BEACON
-        )
+        _post(target.pose[:2], field.BEACON_RADIUS_M, heights_m[index], heights_m[index + 1], label, _BEACON)
         for index, label in enumerate([detection.WHITE, *labels[::-1]])
     ]
 
@@ -237,7 +236,8 @@ def _fill(
     expected: Bytes,
     possible: NDArray[np.uint16],
 ) -> None:
-    last, kept = expected.shape[1] - 1, _ANY_LABEL if allows else _ANY_LABEL | OPEN_CARPET
+    last, kept = expected.shape[1] - 1, ~OPEN_CARPET if allows else -1
+    allows |= BEACON_BASE if hint == detection.WHITE else 0
     for row in range(expected.shape[0]):
         sines, slopes = directions[0, row], directions[1, row]
         if min(sines[0], sines[last]) < left and max(sines[0], sines[last]) > right:

@@ -13,7 +13,7 @@ _TOE = 40  # Tames the noise of dark pixels.
 _LOG_LEVEL = np.log(np.arange(256) + _TOE).astype(np.float32)
 _SHADES = {
     detection.GREEN: (0.3, (0.55, 0.75, 1.0, 1.3, 1.7)),
-    detection.WHITE: (0.24, (0.8, 1.0, 1.3)),
+    detection.WHITE: (0.18, (0.95, 1.1, 1.3)),
     detection.ORANGE: (0.36, (0.65, 0.8, 1.0, 1.25)),
     color_map.OTHER: (1.0, (0.45, 0.6, 0.8, 1.0)),
 }
@@ -151,7 +151,7 @@ def _look_again(
         anywhere = np.uint16(0)
         for cell in range(columns):
             anywhere |= cells[cell]
-        for column in range(width if anywhere >> detection.ORANGE & 1 else 0):
+        for column in range(width if anywhere & (1 << detection.ORANGE | outlook.BEACON_BASE) else 0):
             if line[column] == color_map.OTHER or (is_patchy and line[column] == detection.WHITE):
                 allowed, pixel = cells[np.uint32(column * scale >> 16)], image[row, column]
                 is_open = allowed & outlook.OPEN_CARPET != 0
@@ -162,3 +162,7 @@ def _look_again(
                     if shade >= 0 and (is_open or owners[shade] == detection.ORANGE):
                         line[column] = owners[shade]
                         last = shade if owners[shade] == detection.GREEN else last
+                elif allowed & outlook.BEACON_BASE:  # The map favours the walls, which are much like white.
+                    shade = _nearest(pixel, shades, owners, is_open)
+                    if shade >= 0 and owners[shade] == detection.WHITE:
+                        line[column] = detection.WHITE
