@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from chromagym.agents.adaptive.following import AdaptiveOptions, FollowingSenses
+from chromagym.agents.adaptive.rehearsal import rehearse
 from chromagym.agents.adaptive.reporting import Reporter
 from chromagym.agents.base import Event
 from chromagym.agents.planning.planner import Planner
@@ -26,6 +27,7 @@ class AdaptiveAgent(StaticAgent):
         self.options = parse(AdaptiveOptions, options, "agent_args")
         self._hurries = self.options.hurry
         super().__init__(briefing, planner)
+        rehearse()
 
     @property
     def gains(self) -> tuple[float, ...]:

@@ -57,12 +57,10 @@ class FollowingSenses(Senses):
         self.gains: tuple[float, ...] = (1.0, 1.0, 1.0)
 
     def prepare(self, color_map: ColorMap) -> None:
-        """Do now the slow work that the first frames would: fit the mixture and load its kernels."""
+        """Do now the slow work that the first frame would: fitting the segmenter's mixture to the map."""
         if color_map.models:
             self._follow(color_map)
-            colors = np.array([[model.mean for model in color_map.models.values()]])
-            dusk = np.asarray(np.clip(colors * (0.7, 0.6, 0.5), 0, 255), np.uint8).repeat(8, 0).repeat(8, 1)
-            AdaptiveSegmenter(color_map).segment(dusk, np.full(GRID, GREEN, np.uint8))
+            AdaptiveSegmenter(color_map).segment(np.zeros((*GRID, 3), np.uint8))
 
     def start_learning(self) -> None:
         """The next frame's light becomes the reference."""

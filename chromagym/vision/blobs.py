@@ -81,10 +81,15 @@ def _as_table(wanted: tuple[int, ...]) -> Bools:
 def _join_runs(labels: Bytes, is_wanted: Bools, min_area: int, runs: Ints) -> int:
     """Leave a row for each region at the top of `runs`, and return how many."""
     height, width = labels.shape
-    count = row_start = 0
+    count = row_start = lowest = 0
+    while lowest < len(is_wanted) and not is_wanted[lowest]:
+        lowest += 1
     for row in range(height):
         line, above, row_start, column = labels[row], row_start, count, 0
-        while column < width:
+        most = np.uint8(0)  # This vectorises, and rules out most rows.
+        for at in range(width):
+            most = max(most, line[at])
+        while column < width and most >= lowest:
             label, start = line[np.uint32(column)], column
             column += 1
             if not is_wanted[label]:
