@@ -31,6 +31,10 @@ _INVALID_PENALTY = 1.0
 _BACKGROUND_FRAMES = 4
 
 
+class _Count(int):
+    """A vector env makes an integer array for a plain `int`, which another env's "yes" would not fit in."""
+
+
 class TabletopQuery(gym.Env[Any, Any]):
     """Choose operators and regions, then answer a question about the table (section 4.2).
 
@@ -45,6 +49,8 @@ class TabletopQuery(gym.Env[Any, Any]):
     def __init__(self, **keywords: Any) -> None:
         self.settings = settings = parse(self.Settings, keywords, type(self).__name__)
         self.render_mode = settings.render_mode
+        step_s = STEP_S * settings.frame_skip
+        self.metadata = self.metadata | {"render_fps": 1 / step_s}
         build = functools.partial(Table, settings.camera, settings.renderer, settings.difficulty)
         self._no_window: InputError | None = None
         try:
@@ -58,8 +64,8 @@ class TabletopQuery(gym.Env[Any, Any]):
             splitters=splitter_tools(),
             frame_size=(settings.camera.width, settings.camera.height),
             alpha=settings.alpha,
-            step_s=STEP_S,
-            max_steps=math.ceil((settings.time_limit_s or self.default_time_limit_s) / STEP_S - 1e-6),
+            step_s=step_s,
+            max_steps=math.ceil((settings.time_limit_s or self.default_time_limit_s) / step_s - 1e-6),
             slots=SLOTS,
             has_image=settings.image,
         )
@@ -150,7 +156,7 @@ class TabletopQuery(gym.Env[Any, Any]):
 
     @property
     def _time_s(self) -> float:
-        return round(self._steps * STEP_S, 6)
+        return round(self._steps * self.briefing.step_s, 6)
 
     def _learn_background(self) -> Background:
         """From the empty table, under the default light whatever the episodes' will be."""
@@ -203,12 +209,13 @@ class TabletopQuery(gym.Env[Any, Any]):
                 for slot, region in enumerate(self.inspection.regions)
                 if region is not None
             }
+            answer = self.question.true_answer(self.kinds)
             info["truth"] = {
                 **{name: array.copy() for name, array in self._surfaces.items()},
                 "lux": light.lux,
                 "kelvin": light.kelvin,
                 "objects": tuple(self.kinds),
-                "answer": self.question.true_answer(self.kinds),
+                "answer": _Count(answer) if isinstance(answer, int) else answer,
                 "held": held,
                 "contents": {
                     slot: content_of([self.kinds[index] for index in own]) for slot, own in held.items()

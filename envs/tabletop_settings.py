@@ -49,7 +49,12 @@ def _operator(given: Any) -> Operator:
     return found
 
 
-def _named_apart(operators: tuple[Operator, ...]) -> tuple[Operator, ...]:
+def _operators(given: Any) -> tuple[Operator, ...]:
+    """One alone needs no list."""
+    listed = given if isinstance(given, list | tuple) else [given]
+    if not 1 <= len(listed) <= MAX_OPERATORS:
+        raise InputError(f"must be from 1 to {MAX_OPERATORS} of them, not {len(listed)}")
+    operators = tuple(map(_operator, listed))
     names = [operator.name for operator in operators]
     if len(set(names)) < len(names):
         raise InputError(f"each needs a name of its own, but they are {', '.join(names)}")
@@ -72,7 +77,9 @@ _COUNT: pydantic.TypeAdapter[int] = pydantic.TypeAdapter(
 _Objects = Annotated[
     int | tuple[Kind, ...], pydantic.PlainValidator(_objects, json_schema_input_type=int | list[str])
 ]
-_Operator = Annotated[Operator, pydantic.PlainValidator(_operator, json_schema_input_type=str)]
+_Operators = Annotated[
+    tuple[Operator, ...], pydantic.PlainValidator(_operators, json_schema_input_type=str | list[str])
+]
 _Query = Annotated[str, pydantic.BeforeValidator(lambda text: str(read_question(text)))]
 
 
@@ -95,13 +102,11 @@ class TabletopSettings(CommonSettings, TabletopOptions):
     camera: Annotated[TableCamera, pydantic.BeforeValidator(_camera)] = TableCamera()
     alpha: Annotated[float, quantity(0.001, 1000)] = 10.0
     """Eq. 11: an answer earns or loses 100 α."""
-    operators: Annotated[
-        tuple[_Operator, ...],
-        pydantic.Field(min_length=1, max_length=MAX_OPERATORS),
-        pydantic.AfterValidator(_named_apart),
-    ] = tuple(OPERATORS.values())
+    operators: _Operators = tuple(OPERATORS.values())
     image: bool = False
     """Whether the observation holds the frame."""
+    frame_skip: Annotated[int, pydantic.Field(ge=1, le=300), WHOLE] = 1
+    """Frames that each action lasts. A look sees the last."""
 
     @pydantic.model_validator(mode="after")
     def _is_answerable(self) -> Self:

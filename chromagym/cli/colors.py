@@ -47,8 +47,7 @@ def learn(
     """Learn a colour map from images with masks or LabelMe shapes."""
     from chromagym.media import learn_colors, pictures
 
-    if out.suffix.lower() in {*pictures.SUFFIXES, ".json"}:
-        raise InputError(f"--out names the map to write, such as colors.npz, not {out}")
+    _check_not_media(out, "the map to write, such as colors.npz")
     pictures.check_not_input(out, [*paths, *(masks or ())])
     names: dict[int | str, str] = {}
     for entry in name or ():
@@ -90,6 +89,8 @@ def segment(
     jobs, passed_over = segmenting.plan(paths, out)
     if passed_over:
         _say(f"Passed over {_count(len(passed_over), 'mask or overlay file')}, such as {passed_over[0].name}")
+    if unread := segmenting.unread(paths, out):
+        _say(f"Left out {len(unread):,} that are folders or in no known format, such as {unread[0].name}")
     labeller = segmenting.Labeller(colors, static, sequence, overlays, "ycbcr" if ycbcr else "rgb")
     labeller.write_legend(out)
     began, frames, failures = time.perf_counter(), 0, 0
@@ -120,6 +121,7 @@ def export(
     """Write the lookup table as raw bytes, for a robot's own code."""
     from chromagym.media import NamedColors, pictures
 
+    _check_not_media(out, "the table to write, such as colors.lut", ".npz")
     pictures.check_not_input(out, [map_file])
     colors = NamedColors.load(map_file)
     table = colors.table("ycbcr" if ycbcr else "rgb", bits)
@@ -132,6 +134,14 @@ def export(
     _say(f"label = table[{first} << {2 * bits} | {second} << {bits} | {third}]")
     for label, name in colors.names.items():
         _say(f"{label:5}  {name}")
+
+
+def _check_not_media(out: Path, meant: str, *suffixes: str) -> None:
+    """A slip would replace a photo, a recording or an annotation."""
+    from chromagym.media import pictures, video
+
+    if out.suffix.lower() in {*pictures.SUFFIXES, *video.SUFFIXES, ".json", *suffixes}:
+        raise InputError(f"--out names {meant}, not {out}")
 
 
 def _show(lesson: "Lesson") -> None:

@@ -22,6 +22,8 @@ def solve(
         raise InputError(f"--policy must name a file in a folder that exists, not {policy}")
     if policy and policy.exists() and file.exists() and policy.samefile(file):
         raise InputError(f"--policy would overwrite the model, {file}")
+    if policy and policy.name.lower().endswith((".pomdp", ".pomdp.gz")):
+        raise InputError(f"--policy names the file to write, such as policy.npz, not the model {policy}")
     from chromagym import pomdp
 
     model = pomdp.read(file)

@@ -1,5 +1,6 @@
 """The files that a user's paths stand for, and what their names say."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
@@ -10,7 +11,7 @@ from chromagym.checks import InputError
 LEGEND = "legend.json"
 """It marks a folder of our own results, which are nothing to learn from."""
 
-_MASK = r"masks?|labels?|labelids|gt|seg|segmentation(?:class)?|annotations?"
+_MASK = r"masks?|labels?|labelids|gt|seg|segmentation(?:class)?|annotations?|ground[-_ ]?truths?"
 _IMAGE = r"(?:jpeg)?images?|imgs?|photos?|frames?|rgb"
 
 
@@ -34,8 +35,17 @@ def _listed(folder: Path, suffixes: Collection[str], deep: bool, above: frozense
         if not path.is_dir():
             if path.suffix.lower() in suffixes:
                 yield path
-        elif deep and path.resolve() not in above and not (path / LEGEND).exists():
+        elif deep and path.resolve() not in above and not is_our_legend(path / LEGEND):
             yield from _listed(path, suffixes, deep, above | {folder.resolve()})
+
+
+def is_our_legend(path: Path) -> bool:
+    """Data sets have files of that name too."""
+    try:
+        document = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return False
+    return isinstance(document, dict) and document.keys() == {"format", "colors"}
 
 
 def _natural(path: Path) -> tuple[str, str]:

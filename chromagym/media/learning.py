@@ -21,6 +21,8 @@ from chromagym.vision.images import as_rgb
 
 _PIXELS_EACH, _PIXELS_IN_ALL = 4_000_000, 100_000_000
 """Larger pictures and sets are thinned evenly to these."""
+_UNEVEN = 3
+"""Rounding leaves even steps this far apart, as in 63, 126, 189 and 255."""
 _RESERVED: dict[str, Key] = {"other": OTHER, "background": OTHER, "_background_": OTHER, "__ignore__": None}
 
 
@@ -58,7 +60,8 @@ def learn_colors(
         notes.append(f"Left out, as they pair with nothing: {listed}")
     budget = min(_PIXELS_EACH, _PIXELS_IN_ALL // len(pairs))
     examples = [_example(pair, budget, notes) for pair in pairs]
-    keys = _agreed([example.mask for example in examples])
+    is_white_named = str(WHITE) in {plain(str(key)) for key in names or ()}
+    keys = _agreed([example.mask for example in examples], is_white_named, notes)
     labels, label_names = _numbering({key for own in keys for key in own}, names or {})
     labels[None] = OTHER if rest_is_other else UNLABELLED
     stored = [example.image for example in examples]
@@ -118,18 +121,27 @@ def _read(pair: Pair) -> tuple[Photo, Mask]:
     return photo, Mask(cells, [None, *(_RESERVED.get(plain(label), label) for label in labels)])
 
 
-def _agreed(masks: Sequence[Mask]) -> list[list[Key]]:
+def _agreed(masks: Sequence[Mask], is_white_named: bool, notes: list[str]) -> list[list[Key]]:
     """Each mask's keys, with what only the whole set can tell.
 
-    Palettes that differ from file to file are colour codes. 255 is the object if it is the only mark, and
-    otherwise unlabelled.
+    Palettes that differ from file to file are colour codes. 255 is a colour if it is named, the only mark,
+    or the last of even steps such as 85, 170 and 255. Otherwise it is unlabelled.
     """
     shown = {pair for mask in masks if mask.inks for pair in zip(mask.keys, mask.inks, strict=True)}
     is_one_palette = len(shown) == len({key for key, _ in shown}) == len({ink for _, ink in shown})
     has_codes = any(str(key).startswith("#") for mask in masks for key in mask.keys)
     keys = [mask.inks if mask.inks and (has_codes or not is_one_palette) else mask.keys for mask in masks]
-    is_binary = {key for own in keys for key in own if isinstance(key, int)} <= {OTHER, WHITE}
-    return [[(1 if is_binary else None) if key == WHITE else key for key in own] for own in keys]
+    marks = sorted({key for own in keys for key in own if isinstance(key, int)} - {OTHER})
+    if WHITE not in marks:
+        return keys
+    white: Key = None
+    if marks == [WHITE] and not is_white_named:
+        white = 1
+    elif is_white_named or (np.ptp(np.diff([OTHER, *marks])) <= _UNEVEN and marks[0] > 1 + _UNEVEN):
+        white = str(WHITE)
+    else:
+        notes.append(f"{WHITE} in a mask is taken as unlabelled. If it is a colour, give --name {WHITE}=NAME")
+    return [[white if key == WHITE else key for key in own] for own in keys]
 
 
 def _numbering(keys: set[Key], names: Mapping[int | str, str]) -> tuple[dict[Key, int], dict[int, str]]:

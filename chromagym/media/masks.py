@@ -20,6 +20,7 @@ MAX_COLORS = 254
 WHITE = 255
 _SOFT = 32
 """Smoothing and JPEG leave the black and the white of a binary mask within this many levels."""
+_LEAST_RAMPS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +43,13 @@ def read_mask(path: Path) -> Mask:
     else:
         rgb = rgb_of(image)
         grey = np.ascontiguousarray(rgb[..., 1]) if is_grey(rgb) else None
-        if grey is not None and _is_soft_binary(grey, image.format == "JPEG"):
+        is_lossy = _is_lossy(image, path)
+        if grey is not None and _is_soft_binary(grey, is_lossy):
             mask = Mask(np.digitize(grey, (_SOFT, 256 - _SOFT)).astype(np.uint8), [0, None, WHITE])
-        elif image.format in ("JPEG", "MPO"):
-            raise InputError(f"{path} is taken for a mask, but JPEG smears labels: save masks as PNG")
+        elif is_lossy:
+            raise InputError(f"{path} is taken for a mask, but its format smears labels: save masks as PNG")
         elif grey is not None:
-            mask = _numbered(grey, are_inks=image.mode not in ("L", "LA"))
+            mask = _without_ramps(_numbered(grey, are_inks=image.mode not in ("L", "LA")), grey)
         else:
             mask = _color_coded(rgb, path)
     if hidden is None:
@@ -85,11 +87,43 @@ def _indexed(image: Image.Image) -> Mask | None:
     return Mask(mask.cells, mask.keys, [_ink(int.from_bytes(color)) for color in colors])
 
 
+def _is_lossy(image: Image.Image, path: Path) -> bool:
+    if image.format == "WEBP":  # Pillow does not tell which of the two codings a file has.
+        return b"VP8L" not in path.read_bytes()
+    return image.format in ("JPEG", "MPO", "AVIF") or image.info.get("compression") == "jpeg"
+
+
+def _around(grey: Bytes) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The least and the greatest level in each pixel's square of nine."""
+    square = np.ones((3, 3), np.uint8)
+    return cv2.erode(grey, square), cv2.dilate(grey, square)
+
+
+def _without_ramps(mask: Mask, grey: Bytes) -> Mask:
+    """In a smoothed mask, a level that fills no square of nine pixels is an edge, and is left unlabelled.
+
+    Thin labels are no sign of smoothing. Levels that lie only on slopes between others are.
+    """
+    least, most = _around(grey)
+    off_slopes = _present(grey[(grey == least) | (grey == most)])
+    if len(mask.keys) - len(off_slopes) < _LEAST_RAMPS or not (least == most).any():
+        return mask
+    solid = _present(grey[least == most])
+
+    def kept(keys: list[Key]) -> list[Key]:
+        return [key if level in solid else None for level, key in zip(mask.keys, keys, strict=True)]
+
+    return Mask(mask.cells, kept(mask.keys), mask.inks and kept(mask.inks))
+
+
 def _is_soft_binary(grey: Bytes, is_lossy: bool) -> bool:
     present = _present(grey)
     is_smeared = is_lossy or sum(WHITE - _SOFT < level < WHITE for level in present) >= 3
-    is_extreme = np.mean((grey < _SOFT) | (grey > WHITE - _SOFT)) > 0.9
-    return bool(is_smeared and is_extreme and present[-1] > WHITE - _SOFT)
+    is_between = (grey >= _SOFT) & (grey <= WHITE - _SOFT)
+    if not is_smeared or is_between.mean() >= 0.1 or present[-1] <= WHITE - _SOFT:
+        return False
+    least, most = _around(grey)
+    return bool((least == most)[is_between].sum() <= is_between.sum() / 10)  # A flat grey is a third label.
 
 
 def _color_coded(rgb: Bytes, path: Path) -> Mask:

@@ -44,8 +44,9 @@ def pair_up(paths: Sequence[Path], mask_paths: Sequence[Path] = ()) -> tuple[lis
         by_subject[subject(image.stem)].append(image)
         by_subject[subject(image.name)].append(image)
     pairs = [Pair(_image_of(mask, by_subject[subject(mask.stem)]), mask) for mask in masks]
-    were_listed = {*images, *masks} <= {*paths, *mask_paths} or len(masks) == 1
-    if were_listed and len(images) == len(masks) and not any(pair.image for pair in pairs):
+    were_listed = {*images, *masks} <= {*paths, *mask_paths}
+    is_nameless = len(masks) == 1 and not subject(masks[0].stem)  # Just "mask.png".
+    if (were_listed or is_nameless) and len(images) == len(masks) and not any(pair.image for pair in pairs):
         pairs = list(map(Pair, images, masks))
     used = _checked(pairs)
     return pairs, [path for path in images if path.resolve() not in used] + strangers
@@ -72,8 +73,9 @@ def _masks_among(files: list[Path], given: Sequence[Path]) -> list[Path]:
     pictures = [path for path in files if not _is_json(path)]
     jpegs = {(path.parent, plain(path.stem)) for path in pictures if path.suffix.lower() in (".jpg", ".jpeg")}
     named = [path for path in pictures if mask_subject(path.stem) is not None]
-    filed = [path for path in pictures if _is_in_mask_folder(path, given)]
-    if signed := list(dict.fromkeys(named + (filed if len(filed) < len(pictures) else []))):
+    signs = {path: _mask_folders(path, given) for path in pictures}
+    shared = min(signs.values(), default=0)  # As in segmentation/images and segmentation/masks.
+    if signed := list(dict.fromkeys(named + [path for path in pictures if signs[path] > shared])):
         return drawn + signed
     if drawn:
         return drawn
@@ -81,10 +83,10 @@ def _masks_among(files: list[Path], given: Sequence[Path]) -> list[Path]:
     return twins or (pictures[1:] if len(pictures) == 2 and pictures == list(given) else [])
 
 
-def _is_in_mask_folder(path: Path, given: Sequence[Path]) -> bool:
-    """Folders above those that were given say nothing."""
+def _mask_folders(path: Path, given: Sequence[Path]) -> int:
+    """How many of its folders have a mask's name. Those above the ones that were given say nothing."""
     root = next((folder for folder in path.parents if folder in given), path.parent)
-    return any(mask_subject(name) is not None for name in path.parent.relative_to(root.parent).parts)
+    return sum(mask_subject(name) is not None for name in path.parent.relative_to(root.parent).parts)
 
 
 def _image_of(mask: Path, candidates: list[Path]) -> Path | None:

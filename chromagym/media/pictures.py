@@ -38,6 +38,8 @@ SUFFIXES = {
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF", "AVIF")
 _GREY_LEVELS = 3
 """Lossy coding leaves a grey picture's channels this far apart."""
+_DEEP_FLOOR = 16
+"""Of 16 bits the top 8 are kept, which leaves a sensor's unscaled 12 below this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +82,20 @@ def decoded(path: Path, content: bytes | None = None) -> tuple[Image.Image, int]
             image = Image.open(file, formats=_FORMATS)
             if image.width * image.height > MAX_PIXELS:
                 raise too_large
+            if _has_more_frames(image):
+                raise InputError(f"{path} holds several frames; save them one to a file, or as a video")
+            is_deep = any(";16" in str(tile.args) for tile in image.tile) and image.mode.startswith("RGB")
             image.load()
+            if is_deep and np.asarray(image)[..., :3].max() < _DEEP_FLOOR:
+                raise InputError(
+                    f"{path} has 16 bits a channel but uses only the lowest 12 or fewer, so it is black: "
+                    "scale it to the full range, or save it with 8 bits"
+                )
             orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
             ImageOps.exif_transpose(image, in_place=True)
-    except (InputError, Image.DecompressionBombError):
+    except InputError:
+        raise
+    except Image.DecompressionBombError:
         raise too_large from None
     except UnidentifiedImageError:
         raise InputError(
@@ -94,6 +106,17 @@ def decoded(path: Path, content: bytes | None = None) -> tuple[Image.Image, int]
             raise InputError(f"Cannot read {path}: {error.strerror}") from None
         raise InputError(f"{path} is truncated or damaged: {error}") from None
     return image, orientation if orientation in range(1, 9) else 1
+
+
+def _has_more_frames(image: Image.Image) -> bool:
+    """A phone's JPEG may carry a depth map, and a TIFF a thumbnail: those are no frames."""
+    if image.format == "MPO" or not getattr(image, "is_animated", False):
+        return False
+    size = image.size
+    image.seek(1)
+    is_alike = image.size == size
+    image.seek(0)
+    return is_alike
 
 
 def turned(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:

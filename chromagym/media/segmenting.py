@@ -19,7 +19,7 @@ from chromagym.checks import InputError
 from chromagym.media import pictures, video
 from chromagym.media.colors import NamedColors
 from chromagym.media.drawing import inks_for, overlaid
-from chromagym.media.folders import LEGEND, files_in, mask_subject, plain
+from chromagym.media.folders import LEGEND, files_in, is_our_legend, mask_subject, plain
 from chromagym.media.pictures import is_grey, read_photo, write_picture, writing
 from chromagym.vision import OTHER, AdaptiveSegmenter
 from chromagym.vision.images import as_rgb
@@ -52,11 +52,31 @@ def plan(paths: Sequence[Path], out: Path) -> tuple[list[Job], list[Path]]:
         jobs[plain(name)] = Job(path, *(out / (name + end) for end in ends))
     inputs = {path.resolve() for path in sources}
     for job in jobs.values():
-        if _is_foreign(job.labels) or inputs & {job.labels.resolve(), job.overlay.resolve()}:
+        is_lone_overlay = os.path.lexists(job.overlay) and not os.path.lexists(job.labels)
+        if (
+            _is_foreign(job.labels)
+            or is_lone_overlay
+            or inputs & {job.labels.resolve(), job.overlay.resolve()}
+        ):
             raise InputError(
-                f"The results of {job.source} would overwrite an input or a mask in {out}; give another --out"
+                f"The results of {job.source} would overwrite an input, a mask or an overlay of your own in "
+                f"{out}; give another --out"
             )
+    if os.path.lexists(out / LEGEND) and not is_our_legend(out / LEGEND):
+        raise InputError(f"The results would overwrite your own {out / LEGEND}; give another --out")
     return list(jobs.values()), sorted(passed_over)
+
+
+def unread(paths: Sequence[Path], out: Path) -> list[Path]:
+    """The subfolders of these folders, and their files of no known format. Annotations and maps aside."""
+    known = pictures.SUFFIXES | video.SUFFIXES | {".json", ".npz"}
+    return [
+        path
+        for folder in filter(Path.is_dir, paths)
+        for path in sorted(folder.iterdir())
+        if path.is_dir() or path.suffix.lower() not in known
+        if not path.name.startswith(".") and path.resolve() != out.resolve()
+    ]
 
 
 def _derived_from(path: Path) -> str | None:
@@ -73,7 +93,9 @@ def _is_foreign(labels: Path) -> bool:
     if not os.path.lexists(labels):
         return False
     if labels.is_dir():
-        return not labels.with_name(LEGEND).exists()
+        return (
+            _is_foreign(first) if (first := next(_frame_paths(labels, 0))).exists() else any(labels.iterdir())
+        )
     with contextlib.suppress(InputError):
         return bool(pictures.decoded(labels)[0].info.get(_MAKER[0]) != _MAKER[1])
     return True
@@ -110,9 +132,7 @@ class Labeller:
         image, labels = self._segment(photo.rgb)
         if photo.hidden is not None:
             labels[photo.hidden] = OTHER
-        signature = PngImagePlugin.PngInfo()
-        signature.add_text(*_MAKER)
-        write_picture(job.labels, labels, pnginfo=signature)
+        _write_signed(job.labels, labels)
         if self.has_overlays:
             write_picture(job.overlay, overlaid(image, labels, self._inks))
         return 1
@@ -161,11 +181,19 @@ def _frame_paths(folder: Path, first: int) -> Iterator[Path]:
     return (folder / f"{index:06}.png" for index in itertools.count(first))
 
 
+def _write_signed(path: Path, labels: Bytes) -> None:
+    signature = PngImagePlugin.PngInfo()
+    signature.add_text(*_MAKER)
+    write_picture(path, labels, pnginfo=signature)
+
+
 def _write_frame(folder: Path, index: int, labels: Bytes) -> None:
-    """With no wait for the disk, which would take longer than the frame."""
+    """The first is signed. The rest do not wait for the disk, which would take longer than the frame."""
     path = next(_frame_paths(folder, index))
+    if not index:
+        _write_signed(path, labels)
+        return
     try:
-        folder.mkdir(parents=True, exist_ok=True)
         path.write_bytes(cv2.imencode(".png", labels)[1].data)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}") from None

@@ -43,7 +43,8 @@ _OPENINGS: tuple[tuple[Form, str], ...] = (
 )
 _POLITE = re.compile(r"^(?:(?:can|could) you (?!see))|\bplease\b")
 _PLACE = re.compile(
-    r"\b(?:on the table(?:top)?|in (?:the|this) (?:scene|image|photo|view)|(?:do|can) you see)\b"
+    r"\b(?:on (?:the|this|my) (?:table ?(?:top)?|desk)|in (?:the|this|my) (?:scene|image|photo|picture|view)"
+    r"|(?:do|can) you see|in total)\b"
 )
 _FILLER = re.compile(
     r"an?|any|the|of|some|is|are|t?here|that|which|have|colou?red|shaped|(?:any|some)thing"
@@ -121,6 +122,8 @@ def read_question(text: str) -> Question:
     if not isinstance(text, str) or len(text) > MAX_CHARACTERS:
         raise _not_understood(text, f"a question is text of {MAX_CHARACTERS} characters at most")
     plain = unicodedata.normalize("NFKC", text).casefold().replace("\ufeff", "")
+    if re.search(r"\w\W*\?\W*(?!please\W*$)\b\w", plain):
+        raise _not_understood(text, "it must be one question")
     plain = re.sub(r"\b(what|where)['\u2019]?s\b", r"\1 is", plain)
     plain = " ".join(re.sub(r"[?!.,'\"\u2018\u2019\u201c\u201d-]", " ", plain).split())
     plain = " ".join(_POLITE.sub("", plain).split())
@@ -133,6 +136,8 @@ def read_question(text: str) -> Question:
 def _about(form: Form, words: list[str], text: str) -> Question:
     if not words:
         raise _not_understood(text, "it does not say what it is about")
+    if re.search(r"\bpictures? of\b", " ".join(words)):
+        raise _not_understood(text, "a picture is one of the objects here, and I cannot tell what it is of")
     labels = {_label(word) for word in words if not _FILLER.fullmatch(word)}
     if form != "exists":
         labels.discard("all")

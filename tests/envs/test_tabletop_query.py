@@ -1,9 +1,11 @@
 import copy
+import functools
 import pickle
 
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from gymnasium.vector import SyncVectorEnv
 
 from chromagym import InputError
 from chromagym.envs import quiz
@@ -172,3 +174,25 @@ def test_a_bad_action_is_named(easy, action):
     easy.reset(seed=0)
     with pytest.raises(InputError, match="action must be a whole number"):
         easy.unwrapped.step(action)
+
+
+def test_a_vector_env_gathers_true_answers_of_every_form(make):
+    queries = "how many squares are there?", "what colour is the mug?", "which objects are blue?"
+    envs = SyncVectorEnv([functools.partial(make, ID, objects=OBJECTS, query=q, truth=True) for q in queries])
+    assert envs.reset(seed=0)[1]["truth"]["answer"].tolist() == [2, "red", (0, 2)]
+
+
+def test_frame_skip_lets_more_time_pass_in_a_step(make):
+    each, third = (make(ID, image=True, frame_skip=skip, time_limit_s=1.2) for skip in (1, 3))
+    each.reset(seed=0), third.reset(seed=0)
+    for _ in range(2):
+        expected, given = [each.step(0) for _ in range(3)][-1], third.step(0)
+        assert np.array_equal(given[0]["image"], expected[0]["image"])
+        assert (given[3], given[4]["time_s"]) == (expected[3], expected[4]["time_s"])
+    assert given[3]
+
+
+def test_one_operator_needs_no_list_and_a_wrong_one_has_one_cause(make):
+    assert [tool.name for tool in make(ID, operators="color").unwrapped.briefing.operators] == ["color"]
+    with pytest.raises(InputError, match=r"did you mean 'color'\? Known: color, shape, sift$"):
+        make(ID, operators=["colour"])

@@ -182,3 +182,47 @@ def test_a_phones_upright_video_at_an_odd_rate(learned, run, image, labels):
     Path("phone.mp4").write_bytes(content)
     run("colors", "segment", "map", "phone.mp4")
     assert agreement("segmented/phone_labels/000002.png", labels) > 0.8
+
+
+@pytest.mark.parametrize(
+    "own", ["legend.json", "a_overlay.jpg", "clip_labels/000000.png", "clip_labels/7.png"]
+)
+def test_a_users_own_files_in_the_output_folder_survive(learned, save, run, image, labels, own):
+    film("clip.avi", [image] * 2)
+    run("colors", "segment", "map", save("earlier.png", image), "--static")
+    path = Path("segmented", own)
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(content := Path("taught/a_mask.png").read_bytes())
+    assert "another --out" in run("colors", "segment", "map", "taught/a.png", "clip.avi", status=2)
+    assert path.read_bytes() == content
+
+
+def test_a_slip_in_out_replaces_no_photo_recording_or_map(learned, run):
+    for name in ("taught/a.png", "match.MP4", "other.npz"):
+        assert "--out names the table" in run("colors", "export", "map", "--out", name, status=2)
+    assert "--out names the map" in run("colors", "learn", "taught", "--out", "match.MP4", status=2)
+
+
+def test_what_a_folder_holds_is_not_left_out_in_silence(learned, save, run, image):
+    save("in/a.png", image), save("in/more/b.png", image)
+    Path("in/IMG_1.HEIC").touch()
+    assert "Left out 2 that" in run("colors", "segment", "map", "in", "--static")
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.tif", "a.png", "a.webp"])
+def test_later_frames_are_not_dropped(save, image, name):
+    with pytest.raises(InputError, match="several frames"):
+        read_image(save(name, image, save_all=True, append_images=[Image.fromarray(image[::-1].copy())]))
+
+
+def test_a_thumbnail_is_no_frame(save, image):
+    path = save("a.tif", image, save_all=True, append_images=[Image.fromarray(image[::4, ::4].copy())])
+    assert np.array_equal(read_image(path), image)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+@pytest.mark.parametrize("scale", [4, 16])
+def test_a_sensors_unscaled_bits_are_not_read_as_black(tmp_path, image, name, scale):
+    cv2.imwrite(str(tmp_path / name), image * np.uint16(scale))
+    with pytest.raises(InputError, match="lowest 12"):
+        read_image(tmp_path / name)

@@ -81,6 +81,8 @@ def test_palettes_that_differ_go_by_colour(save, image, labels):
         ("images/{}.png", "masks/{}.png"),
         ("{}/img.png", "{}/label.png"),
         ("{}/images/0.png", "{}/labels/0.png"),
+        ("segmentation/images/{}.png", "segmentation/masks/{}.png"),
+        ("rgb/{}.png", "ground_truth/{}.png"),
         ("JPEGImages/{}.jpg", "SegmentationClass/{}.png"),
     ],
 )
@@ -163,3 +165,61 @@ def test_real_colour_coded_masks(data):
     )
     painted = codes[colors.color_map.segment(read_image(files[0]))]
     assert (painted == read_image(files[1])).all(axis=2).mean() > 0.95
+
+
+@pytest.mark.parametrize("levels", [(0, 85, 170, 255), (0, 127, 127, 255), (0, 128, 128, 255)])
+def test_255_is_a_colour_where_labels_are_spread_up_to_it(save, image, labels, levels):
+    lesson = learn_colors([save("a.png", image), save("b.png", np.uint8(levels)[labels])])
+    assert lesson.colors.names[1] == "255"
+    assert lesson.confusion[1] == {1: (labels == 3).sum()}
+
+
+def test_255_is_not_dropped_in_silence_and_can_be_named(save, image, labels):
+    files = save("a.png", image), save("b.png", np.uint8([0, 1, 2, 255])[labels])
+    assert "--name 255=" in learn_colors(files).notes[0]
+    assert learns(labels, image, files, names={255: "goal"})
+    assert learns(labels == 3, image, files[0], save("c.png", labels == 3), names={255: "goal"})
+
+
+@pytest.mark.parametrize("levels", [(0, 60, 120, 180), (0, 0, 128, 255), (0, 0, 200, 0)])
+@pytest.mark.parametrize(
+    "smoothed",
+    [
+        lambda grey: cv2.GaussianBlur(grey, (5, 5), 0),
+        lambda grey: Image.fromarray(grey).resize((173, 131)).resize((80, 60), Image.Resampling.LANCZOS),
+    ],
+)
+def test_the_smoothed_edges_of_a_grey_mask_are_no_labels(save, image, labels, levels, smoothed):
+    lesson = learn_colors([save("a.png", image), save("b.png", smoothed(np.uint8(levels)[labels]))])
+    assert set(lesson.colors.names.values()) == {"other"} | {str(level) for level in levels if level}
+
+
+def test_thin_scribbles_are_labels(save, image, labels):
+    scribbles = np.zeros_like(labels)
+    scribbles[[15, 37]] = labels[[15, 37]]
+    assert set(learn_colors([save("a.png", image), save("b.png", scribbles)]).confusion) == {0, 1, 2, 3}
+
+
+def test_a_webp_mask_must_be_lossless(save, image, labels):
+    assert learns(labels, image, save("a.png", image), save("b.webp", labels, lossless=True))
+    with pytest.raises(InputError, match="save masks as PNG"):
+        learn_colors("a.png", save("b.webp", labels * 60))
+
+
+def test_a_folders_only_picture_is_not_taken_for_anothers(save, image, labels):
+    content = base64.b64encode(save("a.png", image).read_bytes()).decode()
+    save("in/b.png", image[::-1, ::-1])
+    labelme("in/a.json", imagePath="a.png", imageData=content)
+    assert learns(labels, image, "in")
+    Path("in/a.json").unlink()
+    mask = save("in/a_mask.png", labels[::-1, ::-1])
+    with pytest.raises(InputError, match="no image for the mask"):
+        learn_colors("in")
+    mask.rename("in/mask.png")
+    assert learns(labels, image, "in")
+
+
+def test_a_data_sets_own_legend_does_not_hide_it(save, image, labels):
+    save("set/train/a.png", image), save("set/train/a_mask.png", labels)
+    Path("set/train/legend.json").write_text('{"1": "ball"}')
+    assert learns(labels, image, "set")

@@ -29,6 +29,9 @@ SCENE = [Kind("blue", "circle"), Kind("red", identity="mug"), Kind("blue", "squa
         ("how many boxes do you see?", 0),
         ("how many objects are there?", 4),
         ("what shape is the green object?", "square"),
+        ("How many squares are in the picture?", 2),
+        ("is there a picture in this picture?? Please!", "no"),
+        ("how many objects are on my desk in total?", 4),
         ("where's the round blue one?", (0,)),
     ],
 )
@@ -48,6 +51,8 @@ def test_questions_as_people_type_them(text, answer):
         ("is the mug on the box?", "'on'"),
         ("what shape is the mug?", "none of the shapes"),
         ("what colour is the blue circle?", "its own answer"),
+        ("Is there a red object? Is there a circle?", "one question"),
+        ("show me a picture of the red objects", "what it is of"),
         ("how many?", "what it is about"),
         ("", "does not begin"),
         ("where is " + "the " * 10**6, "300 characters"),
