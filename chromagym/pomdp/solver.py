@@ -2,6 +2,7 @@
 
 import functools
 import math
+import numbers
 import time
 
 import numpy as np
@@ -16,9 +17,11 @@ from chromagym.pomdp.solution import Solution
 
 def solve(model: Model, gap: float = 0.1, timeout_s: float = 20) -> Solution:
     """Tighten the bounds until they are within `gap`, or time or memory runs out. They hold either way."""
-    if not 0 <= gap < math.inf:
+    if not isinstance(model, Model):
+        raise InputError(f"Expected a model, from `pomdp.read` or `Model.build`, not {model!r:.60}")
+    if not isinstance(gap, numbers.Real) or not 0 <= gap < math.inf:
         raise InputError(f"The gap must be a number from 0 up, not {gap}")
-    if not 0 <= timeout_s < math.inf:
+    if not isinstance(timeout_s, numbers.Real) or not 0 <= timeout_s < math.inf:
         raise InputError(f"The timeout must be a number of seconds from 0 up, not {timeout_s}")
     began = time.monotonic()
     sensing = as_sensing(model)

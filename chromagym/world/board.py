@@ -10,7 +10,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from chromagym.arrays import Bools, Floats, Ints
-from chromagym.checks import one_of
+from chromagym.checks import InputError, one_of
 from chromagym.world.questions import ANSWERS, CODE_SIZE, Question
 
 STAKE = 100.0
@@ -109,20 +109,21 @@ class TabletopBriefing:
     def counts_shape(self) -> tuple[int, int, int]:
         return self.slots, len(self.operators), max(len(tool.outcomes) for tool in self.operators)
 
-    def apply(self, region: int, operator: int) -> int:
-        return region * self.per_slot + operator
+    def apply(self, region: int, operator: int | str) -> int:
+        """The operator is given by its index or its name."""
+        return self._first(region) + _index("operator", operator, self.operators)
 
-    def split(self, region: int, splitter: int) -> int:
-        return region * self.per_slot + len(self.operators) + splitter
+    def split(self, region: int, splitter: int | str) -> int:
+        return self._first(region) + len(self.operators) + _index("splitter", splitter, self.splitters)
 
     def mark(self, region: int) -> int:
-        return (region + 1) * self.per_slot - 1
+        return self._first(region) + self.per_slot - 1
 
     def submit(self, answer: str = "marks") -> int:
         return self.slots * self.per_slot + ANSWERS.index(one_of("answer", answer, ANSWERS))
 
     def meaning(self, action: int) -> Action:
-        region, offset = divmod(int(action), self.per_slot)
+        region, offset = divmod(_below("action", action, int(self.action_space.n)), self.per_slot)
         if region >= self.slots:
             return Action("submit", None, None, ANSWERS[action - self.slots * self.per_slot])
         if offset < len(self.operators):
@@ -142,3 +143,20 @@ class TabletopBriefing:
             observation["marks"] > 0,
             observation["action_mask"] > 0,
         )
+
+    def _first(self, region: int) -> int:
+        return _below("region", region, self.slots) * self.per_slot
+
+
+def _index(what: str, given: int | str, tools: tuple[Tool, ...]) -> int:
+    if isinstance(given, str):
+        names = [tool.name for tool in tools]
+        return names.index(one_of(what, given, names))
+    return _below(what, given, len(tools))
+
+
+def _below(what: str, number: int, count: int) -> int:
+    """One past the end would be the number of another action."""
+    if not 0 <= number < count:
+        raise InputError(f"{what} must be from 0 to {count - 1}, not {number}")
+    return int(number)

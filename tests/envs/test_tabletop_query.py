@@ -196,3 +196,19 @@ def test_one_operator_needs_no_list_and_a_wrong_one_has_one_cause(make):
     assert [tool.name for tool in make(ID, operators="color").unwrapped.briefing.operators] == ["color"]
     with pytest.raises(InputError, match=r"did you mean 'color'\? Known: color, shape, sift$"):
         make(ID, operators=["colour"])
+
+
+def test_actions_take_names_and_never_run_over_into_others(easy):
+    briefing = easy.unwrapped.briefing
+    assert briefing.meaning(briefing.apply(2, "sift")) == ("apply", 2, 2, "sift")
+    assert briefing.meaning(briefing.split(39, "shape")) == ("split", 39, 1, "shape")
+    for method, *arguments in [
+        (briefing.apply, 0, 3),
+        (briefing.apply, 0, "colour"),
+        (briefing.split, 0, 2),
+        (briefing.mark, 40),
+        (briefing.mark, -1),
+        (briefing.meaning, easy.action_space.n),
+    ]:
+        with pytest.raises(InputError):
+            method(*arguments)

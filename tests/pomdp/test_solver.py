@@ -203,6 +203,15 @@ def test_public_models_agree_with_sarsop_and_with_simulation(data):
         assert solution.lower - error <= returns.mean() <= solution.upper + error, path
 
 
+@pytest.mark.parametrize(
+    ("wrong", "cause"),
+    [({"model": "a.pomdp"}, "pomdp.read"), ({"gap": "1"}, "gap"), ({"timeout_s": None}, "timeout")],
+)
+def test_arguments_of_the_wrong_kind_get_a_message(wrong, cause):
+    with pytest.raises(InputError, match=cause):
+        pomdp.solve(**{"model": tiger()} | wrong)
+
+
 def test_the_command(tmp_path):
     def run(*words):
         return CliRunner().invoke(app, ["solve", *map(str, words)], catch_exceptions=False)
@@ -219,6 +228,7 @@ def test_the_command(tmp_path):
         [tmp_path],
         ["absent"],
         [path, "--gap", "nan"],
+        [path, "--policy", tmp_path / "another.POMDP"],
         [path, "--timeout", -1],
         [path, "--policy", path],
     ):
