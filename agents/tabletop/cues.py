@@ -8,6 +8,7 @@ from chromagym.agents.tabletop.survey import Survey
 from chromagym.arrays import Floats
 
 _TOUCH_PX = 3
+_BRIGHT = 0.9
 _FAR = 3.0
 """Standard deviations past the survey's range, at which a cue is held to say nothing."""
 
@@ -47,9 +48,9 @@ def outline_cues(boxes: Floats, fills: Floats) -> Floats:
 
 
 def light_cues(surrounds: Floats) -> Floats:
-    """Brightness, and two ratios for the colour."""
+    """Brightness, two ratios for the colour, and how near each channel is to clipping."""
     red, green, blue = np.log(surrounds + 0.02).T
-    return np.column_stack([green, red - green, blue - green])
+    return np.column_stack([green, red - green, blue - green, np.maximum(surrounds - _BRIGHT, 0)])
 
 
 def survey_cues(survey: Survey, splitters: list[str]) -> Cues:

@@ -14,9 +14,11 @@ from scipy.special import softmax
 from chromagym.agents.tabletop.cues import Cues, Scale, survey_cues
 from chromagym.agents.tabletop.network import Network, fit_network
 from chromagym.agents.tabletop.statistics import IS_MULTIPLE, Statistics, observation_function
+from chromagym.agents.tabletop.survey import Survey
 from chromagym.arrays import Floats, Ints
-from chromagym.world.things import CONTENTS, MULTIPLE
+from chromagym.world.things import CONTENTS, EMPTY, MULTIPLE, Kind
 
+NOTHING = CONTENTS.index(Kind(EMPTY))
 _FORMS = np.unique([str((kind.color == MULTIPLE, *kind[1:])) for kind in CONTENTS], return_inverse=True)[1]
 _PAINTS = np.unique([kind.color for kind in CONTENTS], return_inverse=True)[1]
 _TRAITS = np.hstack([np.eye(_FORMS.max() + 1)[_FORMS], np.eye(_PAINTS.max() + 1)[_PAINTS]])
@@ -81,10 +83,10 @@ class Habits:
 @functools.lru_cache(16)
 def fit_habits(statistics: Statistics) -> Habits:
     survey, names = statistics.survey, [tool.name for tool in statistics.splitters]
-    cues = survey_cues(survey, names)
+    cues, contents = survey_cues(survey, names), without_scraps(survey)
     outline, light = Scale.of(cues.outlines), Scale.of(cues.lights)
     seen = np.hstack([outline(cues.outlines), cues.origins])
-    inputs = np.hstack([seen, light(cues.lights), _TRAITS[survey.contents]])
+    inputs = np.hstack([seen, light(cues.lights), _TRAITS[contents]])
     tables, networks, usual, heirs = [], [], [], []
     pieces = np.flatnonzero(survey.parents >= 0)
     for tool in statistics.operators:
@@ -92,21 +94,33 @@ def fit_habits(statistics: Statistics) -> Habits:
         table, shares, likelihoods = mixture(np.eye(size)[outcomes].sum(axis=1))
         tables.append(table)
         networks.append(fit_network(inputs, likelihoods, 2, 24, 600))
-        usual.append(_by_content(survey.contents, likelihoods, shares))
-        heirs.append(_heirs(survey.contents[pieces], outcomes[survey.parents[pieces]], size))
+        usual.append(_by_content(contents, likelihoods, shares))
+        heirs.append(_heirs(contents[pieces], outcomes[survey.parents[pieces]], size))
     cuts = sum((survey.pieces[name] > 1) << index for index, name in enumerate(names))
-    stuck = np.flatnonzero((cuts == 0) & IS_MULTIPLE[survey.contents])
+    stuck = np.flatnonzero((cuts == 0) & IS_MULTIPLE[contents])
     return Habits(
         outline,
         light,
         tables,
-        fit_network(seen, np.eye(_FORMS.max() + 1)[_FORMS[survey.contents]], 3, 48, 1500),
+        fit_network(seen, np.eye(_FORMS.max() + 1)[_FORMS[contents]], 3, 48, 1500),
         networks,
         fit_network(inputs, np.eye(2 ** len(names))[cuts], 1, 16, 600),
         Outlook(statistics.frequencies(), usual, statistics.apart),
         (np.isin(stuck, survey.parents).sum() + 0.5) / (len(stuck) + 1),
         heirs,
     )
+
+
+def without_scraps(survey: Survey) -> Ints:
+    """The contents, but where a split left one object in two pieces, the smaller one holds nothing."""
+    contents, pieces = survey.contents.astype(int), np.flatnonzero(survey.parents >= 0)
+    surplus = np.bincount(survey.parents[pieces], survey.objects[pieces], len(contents)) - survey.objects
+    areas = survey.boxes[:, 2:].astype(float).prod(axis=1) * survey.fills
+    for piece in sorted(pieces[survey.objects[pieces] == 1], key=areas.__getitem__):
+        parent = survey.parents[piece]
+        if surplus[parent] > 0 and np.sum(contents[survey.parents == parent] == contents[piece]) > 1:
+            contents[piece], surplus[parent] = NOTHING, surplus[parent] - 1
+    return contents
 
 
 def mixture(counts: Floats) -> tuple[Floats, Floats, Floats]:

@@ -8,7 +8,7 @@ import numpy as np
 from chromagym.agents.tabletop.base import Conclusion, TabletopAgent
 from chromagym.agents.tabletop.believing import conclusion
 from chromagym.agents.tabletop.cues import Cues, light_cues, outline_cues
-from chromagym.agents.tabletop.habits import fit_habits
+from chromagym.agents.tabletop.habits import NOTHING, fit_habits
 from chromagym.agents.tabletop.prospects import Prospect, prospect
 from chromagym.agents.tabletop.region import rounded_size
 from chromagym.agents.tabletop.states import States, states_for
@@ -18,12 +18,11 @@ from chromagym.arrays import Floats
 from chromagym.checks import Settings
 from chromagym.world.board import STAKE, Board
 from chromagym.world.questions import Question
-from chromagym.world.things import CONTENTS, EMPTY, Kind
+from chromagym.world.things import CONTENTS
 
 _SHIPPED_WIDTH_PX = 640
 _MOST_LOOKS = 16
 """By one tool at one region. A survey of a few looks each says little about longer runs."""
-_NOTHING = np.eye(len(CONTENTS))[CONTENTS.index(Kind(EMPTY))]
 
 
 class PlusOptions(Settings):
@@ -109,7 +108,7 @@ class HippoPlusAgent(TabletopAgent):
                 np.zeros(len(self.briefing.splitters)),
             )
             for slot, outline in zip(
-                slots, outline_cues(board.boxes[slots] * zoom, board.fills[slots]), strict=True
+                slots, outline_cues(board.boxes[slots].astype(float) * zoom, board.fills[slots]), strict=True
             )
         }
 
@@ -124,7 +123,7 @@ class HippoPlusAgent(TabletopAgent):
         pairs = zip(fit_habits(self.statistics).heirs, before.counts[parent], strict=True)
         inherited = np.exp(sum(own[: len(table)] @ np.log(table) / max(own.sum(), 1) for table, own in pairs))
         whole = self._prospect(before, parent).if_cut_up(len(self.briefing.operators) + self._splitter)
-        scrap = whole.sum() * _NOTHING
+        scrap = whole.sum() * np.eye(len(CONTENTS))[NOTHING]
         return {
             slot: birth._replace(
                 origin=origin, inherited=inherited, remnant=whole if slot == largest else scrap
@@ -149,7 +148,7 @@ class HippoPlusAgent(TabletopAgent):
         outlook = habits.outlook(Cues(birth.outline, light, birth.origin), options.cues and not options.still)
         frequencies = outlook.frequencies * birth.inherited
         frequencies = frequencies / frequencies.sum() * (1 - birth.remnant.sum()) + birth.remnant
-        states = _states(self.statistics, board.question, birth.size_px)
+        states = sized_states(self.statistics, board.question, birth.size_px)
         found = prospect(
             habits, outlook._replace(frequencies=frequencies), states, counts, failures, options.habits
         )
@@ -159,5 +158,5 @@ class HippoPlusAgent(TabletopAgent):
 
 
 @functools.lru_cache(4096)
-def _states(statistics: Statistics, question: Question, size_px: float) -> States:
+def sized_states(statistics: Statistics, question: Question, size_px: float) -> States:
     return states_for(question, statistics.crowd(size_px))

@@ -7,7 +7,7 @@ import numpy as np
 
 from chromagym.agents.base import Observation
 from chromagym.agents.registry import TABLETOP_AGENTS
-from chromagym.agents.tabletop import flat, lower, region, states, trusting
+from chromagym.agents.tabletop import flat, lower, plus, region, states, trusting
 from chromagym.checks import InputError, one_of
 from chromagym.world.board import TabletopBriefing
 from chromagym.world.questions import read_question
@@ -47,7 +47,7 @@ def planning_time_s(
     observation = opening(briefing, regions, query)
     agent.act(observation if cached and name != "flat" else opening(briefing, 1, query))
     if not cached:
-        for cache in lower.lower_policy, region.shared, states.draws, trusting.reading_for:
+        for cache in lower.lower_policy, region.shared, states.draws, trusting.reading_for, plus.sized_states:
             cache.cache_clear()
     agent.reset()
     start_s = time.process_time()

@@ -77,6 +77,8 @@ class StandIn:
         parted = {tool: (objects > 1) & (rng.random(rows) < SPLIT_WORKS) for tool in ("color", "shape")}
         pieces = {tool: 1 + own for tool, own in parted.items()}
         parents = np.where((objects == 1) & (rng.random(rows) < self.pairs), 0, -1)
+        pieces_of = np.flatnonzero(objects > 1).repeat(2)
+        parents[parents == 0] = np.resize(pieces_of, np.count_nonzero(parents == 0))
         blank = np.zeros(rows)
         return Survey(
             np.arange(rows),

@@ -9,7 +9,7 @@ from chromagym.agents.tabletop.timing import opening
 from chromagym.checks import InputError
 from chromagym.world.questions import EXAMPLES
 
-SCALABLE = "naive", "continual", "voting", "hippo"
+SCALABLE = "naive", "continual", "voting", "hippo", "hippo-plus"
 
 
 def looks(episode):

@@ -1,0 +1,164 @@
+import dataclasses
+import itertools
+
+import numpy as np
+import pytest
+
+from chromagym.agents.registry import TABLETOP_AGENTS
+from chromagym.agents.tabletop import plus
+from chromagym.agents.tabletop.cues import outline_cues, survey_cues
+from chromagym.agents.tabletop.habits import NOTHING, fit_habits, mixture, without_scraps
+from chromagym.agents.tabletop.network import fit_network
+from chromagym.agents.tabletop.prospects import prospect
+from chromagym.agents.tabletop.states import states_for
+from chromagym.agents.tabletop.survey import Survey, shipped_survey
+from chromagym.agents.tabletop.timing import opening
+from chromagym.envs.tabletop_query import TabletopQuery
+from chromagym.world.questions import read_question
+from chromagym.world.things import CONTENTS, Kind
+
+
+def with_outcomes(world, change, **options):
+    """An agent whose survey is the stand-in's, changed."""
+    agent = TABLETOP_AGENTS["hippo-plus"](world.briefing, **options)
+    agent.set_knowledge(dataclasses.replace(world.survey, **change).as_knowledge())
+    return agent
+
+
+def chance_of_blue(agent, blues, surround=0.0):
+    """After `color` has said blue so many times of one region."""
+    seen = opening(agent.briefing, 1, "is there a blue object?")
+    seen["outcomes"][3], seen["surrounds"][:3] = blues, surround
+    agent.reset()
+    agent.act(seen)
+    return agent.percept.beliefs[0]
+
+
+def test_the_network_finds_the_chances_of_classes_that_it_sees_only_through_noise():
+    rng = np.random.default_rng(0)
+    cues = rng.uniform(-2, 2, (6000, 1))
+    classes = rng.random(6000) < 1 / (1 + np.exp(-2 * cues[:, 0]))
+    reports = (classes ^ (rng.random(6000) < 0.2)).astype(int)
+    network = fit_network(cues, np.array([[0.8, 0.2], [0.2, 0.8]])[reports], 2, 8, 500)
+    assert network.chances(np.array([[-1.0], [0], [1]]))[:, 1] == pytest.approx([0.12, 0.5, 0.88], abs=0.05)
+
+
+def test_habits_give_the_chance_of_a_run_of_outcomes():
+    rng = np.random.default_rng(0)
+    hits = rng.binomial(4, rng.choice([0, 0.5, 1], 5000, p=[0.2, 0.3, 0.5]))
+    table, shares, _ = mixture(np.column_stack([4 - hits, hits]).astype(float))
+    for run in 1, 2, 4:
+        assert shares @ table[:, 0] ** run == pytest.approx(0.2 + 0.3 * 0.5**run, abs=0.02)
+
+
+def test_a_belief_and_its_forecast_match_a_sum_over_every_set_of_habits(stand_in):
+    world = stand_in(tools=("color", "shape"))
+    habits = fit_habits(world.agent("hippo-plus").statistics)
+    states = states_for(read_question("where are the blue circles?"))
+    counts, failures = np.array([[1, 0, 0, 2, 0], [0, 1, 0, 0, 1]]), np.zeros(2, int)
+
+    def summed(counts):
+        chances, total = [states.likelihood(own) for own in habits.plain.habits], 0
+        fits = [(table**own).prod(axis=1) for table, own in zip(habits.tables, counts, strict=True)]
+        for first, second in itertools.product(*(range(len(own)) for own in fits)):
+            total += chances[0][:, first] * chances[1][:, second] * fits[0][first] * fits[1][second]
+        return total * states.prior(habits.plain.frequencies)
+
+    found = prospect(habits, habits.plain, states, counts, failures)
+    assert found.belief == pytest.approx(summed(counts) / summed(counts).sum())
+    later = summed(counts + np.outer([0, 1], np.eye(5)[1]))
+    assert found.joint[1, 1, 0] == pytest.approx(later[states.findings == 0].sum() / summed(counts).sum())
+
+
+def test_repeats_count_only_where_the_survey_shows_them_to_be_independent(stand_in):
+    world = stand_in(error=0.3)
+    stuck = {"outcomes": {name: own[:, :1].repeat(4, axis=1) for name, own in world.survey.outcomes.items()}}
+    agent = with_outcomes(world, stuck)
+    assert chance_of_blue(agent, 6) == pytest.approx(chance_of_blue(agent, 1), abs=0.02)
+    assert chance_of_blue(agent, 6) < 0.95
+    assert chance_of_blue(with_outcomes(world, stuck, habits=False), 6) > 0.999
+    assert chance_of_blue(world.agent("hippo-plus"), 6) > 0.97
+
+
+def test_an_operator_is_doubted_in_the_light_that_misleads_it(stand_in):
+    world, rng = stand_in(error=0.03), np.random.default_rng(0)
+    color = world.survey.outcomes["color"]
+    is_dark = rng.random((len(color), 1)) < 0.5
+    change = {
+        "surrounds": np.where(is_dark, 0.1, 0.6).repeat(3, axis=1),
+        "outcomes": {
+            **world.survey.outcomes,
+            "color": np.where(is_dark, rng.integers(5, size=color.shape), color),
+        },
+    }
+    agent, blind = with_outcomes(world, change), with_outcomes(world, change, light=False)
+    assert chance_of_blue(agent, 1, 0.1) == pytest.approx(chance_of_blue(agent, 0, 0.1), abs=0.1)
+    assert chance_of_blue(agent, 1, 0.6) > 0.95
+    assert chance_of_blue(blind, 1, 0.1) == chance_of_blue(blind, 1, 0.6)
+
+
+def test_on_a_still_no_look_is_repeated_and_a_repeat_is_no_evidence(stand_in):
+    world = stand_in(error=0.2, alpha=10)
+    agent = world.agent("hippo-plus", still=True)
+    actions = world.play(agent, "where are the blue circles?", 5).actions
+    assert len(actions) == len(set(actions)) > 5
+    assert chance_of_blue(agent, 5) == chance_of_blue(agent, 1) > chance_of_blue(agent, 0)
+
+
+def test_decisions_do_not_depend_on_caches_or_on_being_watched(stand_in, monkeypatch):
+    world, query, scene = (
+        stand_in(pairs=0.2),
+        "how many blue objects are there?",
+        ["blue mug+red box", "red mug"],
+    )
+    warm = world.play(world.agent("hippo-plus"), query, scene)
+    fit_habits.cache_clear()
+    plus.sized_states.cache_clear()
+    agent = world.agent("hippo-plus")
+    act = agent.act
+    monkeypatch.setattr(agent, "act", lambda seen: (agent.percept, act(seen))[1])
+    assert world.play(agent, query, scene) == warm
+
+
+def test_a_survey_of_three_regions_is_enough_to_answer(stand_in):
+    world = stand_in()
+    few = Survey.from_knowledge({name: rows[:3] for name, rows in world.survey.as_knowledge().items()})
+    agent = with_outcomes(world, vars(few))
+    assert 0 < world.play(agent, "where are the blue circles?", 3).confidence < 0.9
+
+
+def test_the_survey_gives_a_piece_the_cues_that_an_episode_would():
+    survey = shipped_survey()
+    cues = survey_cues(survey, ["color", "shape"])
+    for parent in np.unique(survey.parents)[1:20]:
+        family = survey.parents == parent
+        assert cues.outlines[family] == pytest.approx(
+            outline_cues(survey.boxes[family] * 1.0, survey.fills[family])
+        )
+
+
+def test_only_surplus_pieces_are_scraps(stand_in):
+    mug, box = (CONTENTS.index(Kind("red", identity=name)) for name in ("mug", "box"))
+    survey = dataclasses.replace(
+        stand_in().survey,
+        contents=np.array([19, mug, mug, box, 19, mug, mug]),
+        objects=np.array([2, 1, 1, 1, 2, 1, 1]),
+        parents=np.array([-1, 0, 0, 0, -1, 4, 4]),
+        boxes=np.outer([90, 20, 50, 10, 90, 20, 50], [0, 0, 1, 1]),
+        fills=np.ones(7),
+    )
+    assert without_scraps(survey).tolist() == [19, NOTHING, mug, box, 19, mug, mug]
+
+
+def test_it_answers_in_the_env_without_the_image():
+    with TabletopQuery(objects=5) as env:
+        agent, results = TABLETOP_AGENTS["hippo-plus"](env.briefing), []
+        for seed in range(20):
+            observation, info = env.reset(seed=seed)
+            agent.reset()
+            while "is_success" not in info:
+                observation, *_, info = env.step(agent.act(observation))
+            results.append((info["is_success"], info["cost"]))
+    reliability, cost = np.mean(results, axis=0)
+    assert reliability >= 0.9
+    assert cost < 45
