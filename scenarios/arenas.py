@@ -30,7 +30,7 @@ class Arena:
 
 
 SOCCER = Arena("soccer", SoccerSettings, SoccerBriefing, registry.AGENTS, "adaptive")
-TABLETOP = Arena("tabletop", TabletopSettings, TabletopBriefing, registry.TABLETOP_AGENTS, "hippo")
+TABLETOP = Arena("tabletop", TabletopSettings, TabletopBriefing, registry.TABLETOP_AGENTS, "hippo-plus")
 ARENAS = (SOCCER, TABLETOP)
 BUILT_IN = {name: arena for arena in ARENAS for name in arena.agents}
 """The arena of each built-in agent."""

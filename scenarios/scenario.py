@@ -81,7 +81,7 @@ class Scenario(Settings):
     agent: Annotated[str, AfterValidator(check_name)] = Field(
         default_factory=str,
         description="A built-in name, module:factory, or module:function from image to labels. "
-        "By default adaptive on the field, and hippo on the tabletop.",
+        "By default adaptive on the field, and hippo-plus on the tabletop.",
     )
     agent_args: dict[str, pydantic.JsonValue] = Field({}, description="Keywords for the agent's factory.")
     beside: Annotated[str, AfterValidator(check_name)] | None = Field(

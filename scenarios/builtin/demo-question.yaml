@@ -1,6 +1,6 @@
 name: demo-question
 description: >-
-  HiPPo is asked about a table as dusk falls. It chooses which operator to try on which region,
+  hippo-plus is asked about a table as dusk falls. It chooses which operator to try on which region,
   and looks again only where it is in doubt.
 env: TabletopQuery-v0
 env_args:
@@ -9,4 +9,4 @@ env_args:
   lighting:
     - {at: 0, lux: 1000, kelvin: 3200}
     - {at: 0.4, over: 2, lux: 500, kelvin: 2600}
-agent: hippo
+agent: hippo-plus

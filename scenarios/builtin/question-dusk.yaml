@@ -8,4 +8,4 @@ env_args:
     - {at: 0.4, over: 1, lux: 400, kelvin: 2300}
 seeds: 24
 sweep:
-  agent: [naive, continual, hippo]
+  agent: [naive, continual, hippo, hippo-plus]

@@ -56,7 +56,7 @@ def project(tmp_path, monkeypatch):
 
 
 def test_the_default_agent_suits_the_env():
-    assert [Scenario(env=env).agent for env in (FIELD, f"chromagym:{TABLE}")] == ["adaptive", "hippo"]
+    assert [Scenario(env=env).agent for env in (FIELD, f"chromagym:{TABLE}")] == ["adaptive", "hippo-plus"]
 
 
 @pytest.mark.parametrize(
