@@ -71,7 +71,13 @@ class HippoPlusAgent(TabletopAgent):
         costs = np.array([self._births[slot].costs for slot in slots])
         looks = np.hstack([board.counts.sum(axis=2), board.splits])[slots]
         is_open = looks < (1 if self.options.still else _MOST_LOOKS)
-        merits = self._weigh(board).merits(costs, is_open, len(self.briefing.operators))
+        weighing, operators = self._weigh(board), len(self.briefing.operators)
+        if self.options.still:
+            # Shading and print part a real object far more often than the survey's, so a split is no test.
+            is_open[:, operators:] &= [
+                [own.belief @ own.states.is_multiple > 0.5] for own in weighing.prospects
+            ]
+        merits = weighing.merits(costs, is_open, operators)
         index, look = np.unravel_index(merits.argmax(), merits.shape)
         if merits[index, look] * STAKE * self.briefing.alpha <= 1:
             return None

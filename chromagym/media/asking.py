@@ -10,6 +10,7 @@ import numpy as np
 
 from chromagym.agents.registry import TABLETOP_AGENTS
 from chromagym.agents.tabletop.believing import BelievingAgent
+from chromagym.agents.tabletop.plus import HippoPlusAgent
 from chromagym.arrays import Bytes
 from chromagym.checks import InputError, one_of
 from chromagym.media import still
@@ -23,7 +24,7 @@ from chromagym.world.board import TabletopBriefing
 from chromagym.world.questions import Question, read_question
 from chromagym.world.things import FEATURES, IDENTITIES, SHAPES
 
-DEFAULT_AGENT = "hippo"
+DEFAULT_AGENT = "hippo-plus"
 NONE, UNKNOWN = "none", "unknown"
 """The answers when nothing matches, and when the match has no one colour or shape that has a name."""
 
@@ -91,7 +92,7 @@ def ask(
     inspection = Inspection(briefing, still.OPERATORS, table, search, frame)
     if len(inspection.regions) == _SLOTS:
         raise InputError(f"The photo has {_SLOTS} regions or more; give a picture of the empty background")
-    player = agent_class(briefing)
+    player = agent_class(briefing, **({"still": True} if agent_class is HippoPlusAgent else {}))
     study = still.Still(player, inspection, frame)
     board = study.play()
     sightings = []
@@ -101,7 +102,7 @@ def ask(
         sightings.append(Sighting(box, seen, _shows(asked, seen)))
     answer = _answer(asked, [each for each in sightings if each.is_match])
     claim = _claim(asked, answer)
-    if not isinstance(player, BelievingAgent):
+    if not isinstance(player, BelievingAgent | HippoPlusAgent):
         return Answer(asked, answer, None, sightings, photo)
     conclusion = player.conclude(board._replace(question=claim))
     # The agent knows three paints, so it takes a yellow thing for one of them that was misread.
