@@ -7,6 +7,7 @@ fitted to true labels under the new light, and it plays in that light from the s
 import argparse
 import functools
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ from chromagym.world.scene import Pose
 AGENTS = ("adaptive", "paper", "gray-world", "oracle")
 DAY = {"lux": 1000, "kelvin": 3200}
 CHANGE_S = 1.0
+WHILE_LEARNING = ("steady", "hurry")
 HARD = {
     "200 lux, 2000 K": {"lux": 200, "kelvin": 2000},
     "200 lux, 6500 K": {"lux": 200, "kelvin": 6500},
@@ -166,25 +168,23 @@ def hard(names: Sequence[str], first: int, scale: int) -> None:
     row("All of those where `oracle` reaches it", (share(own[possible].tolist()) for own in reached))
 
 
+def lessons(name: str, every_s: float | None, seeds: Iterable[int], **options: bool) -> str:
+    random = {"random": {"lux": [400, 1600], "kelvin": [2300, 4000], "every": every_s}}
+    times_s, right = [], []
+    with gym.make("chromagym:AiboColorLearning-v0", lighting=random, robots=2, time_limit_s=90) as env:
+        for seed in seeds:
+            agent = chromagym.make_agent(name, env, **options)
+            (last,) = deque(play(env, agent, seed), maxlen=1)
+            times_s.append(last.time_s)
+            right.append(has_right_colors(env, agent, last))
+    return f"{mean(times_s, 0, unit=' s')}, {sum(right)}/{len(right)} right"
+
+
 def learning(names: Sequence[str], first: int, scale: int) -> None:
-    """`oracle` learns nothing."""
-    for title, every in (("constant light", None), ("light that changes every 8 s", 8)):
-        cells = []
-        random = {"random": {"lux": [400, 1600], "kelvin": [2300, 4000], "every": every}}
-        keywords = {"lighting": random, "robots": 2, "time_limit_s": 90}
-        for name in names:
-            if name not in ("adaptive", "paper"):
-                cells.append("–")
-                continue
-            times_s, right = [], []
-            with gym.make("chromagym:AiboColorLearning-v0", **keywords) as env:
-                for seed in range(first, first + 4 * scale):
-                    agent = chromagym.make_agent(name, env)
-                    for last in play(env, agent, seed):  # noqa: B007
-                        pass
-                    times_s.append(last.time_s)
-                    right.append(has_right_colors(env, agent, last))
-            cells.append(f"{mean(times_s, 0, unit=' s')}, {sum(right)}/{len(right)} right")
+    """`oracle` learns nothing, and `gray-world` learns as `paper` does."""
+    seeds = range(first, first + 4 * scale)
+    for title, every_s in (("constant light", None), ("light that changes every 8 s", 8)):
+        cells = (lessons(name, every_s, seeds) if name in ("adaptive", "paper") else "–" for name in names)
         row(f"Learning eight colours in {title}, cut off at 90 s", cells)
 
 
@@ -197,8 +197,7 @@ def poses(names: Sequence[str], first: int, scale: int) -> None:
         with gym.make("chromagym:AiboGoToPose-v0", lighting=light, goals=2) as env:
             agent = agent_for(name, env, DAY)
             for seed in range(first, first + 4 * scale):
-                for last in play(env, agent, seed):  # noqa: B007
-                    pass
+                (last,) = deque(play(env, agent, seed), maxlen=1)
                 errors.append(np.mean(last.info["goal_errors"], axis=0) * (100, 100, 180 / np.pi))
         x, y, heading = np.transpose(errors)
         cells.append(f"{mean(x, 1)} cm, {mean(y, 1)} cm, {mean(heading, 1)}°")
@@ -237,6 +236,15 @@ def drift(names: Sequence[str], first: int, scale: int) -> None:
     row(f"Change in mean IoU after {end_s // 60} min of random light (one run, 6 spans of 5 s)", cells)
 
 
+def without(off: str, first: int, scale: int) -> None:
+    options = {off: False} if off else {}
+    usual = over("adaptive", unseen_lights(first, 10), first, scale, **options)
+    extreme = over("adaptive", HARD.values(), first, 2 * scale, **options)
+    reached = [f"{sum(t.success for t in run)}/{len(run)}" for run in (usual, extreme)]
+    cells = ratio([t.early for t in usual]), reached[0], ratio([t.later for t in extreme]), reached[1]
+    row(f"`{off}`" if off else "Nothing", cells)
+
+
 def ablation(_: Sequence[str], first: int, scale: int) -> None:
     print(
         "\n| Switched off | Sudden: IoU at 0.5 s | Reached | Hard lights: IoU after 0.5 s | Reached |\n"
@@ -244,12 +252,11 @@ def ablation(_: Sequence[str], first: int, scale: int) -> None:
         + "|"
     )
     for off in ("", *AdaptiveOptions.model_fields):
-        options = {off: False} if off else {}
-        usual = over("adaptive", unseen_lights(first, 10), first, scale, **options)
-        extreme = over("adaptive", HARD.values(), first, 2 * scale, **options)
-        reached = [f"{sum(t.success for t in run)}/{len(run)}" for run in (usual, extreme)]
-        cells = ratio([t.early for t in usual]), reached[0], ratio([t.later for t in extreme]), reached[1]
-        row(f"`{off}`" if off else "Nothing", cells)
+        if off not in WHILE_LEARNING:
+            without(off, first, scale)
+    print("\n| Switched off | Learning in light that changes every 8 s |\n|---|---|")
+    for off in WHILE_LEARNING:
+        row(f"`{off}`", [lessons("adaptive", 8, range(first, first + 4 * scale), **{off: False})])
 
 
 ROWS = {measure.__name__: measure for measure in (sudden, hard, learning, poses, drift, ablation)}

@@ -20,6 +20,7 @@ _SHADES = {
 """By label: how far a pixel may lie from a shade, in log levels, and the shades as multiples of the mean."""
 _LEAST_LEVEL = 10  # A shade whose channels are all under this has no colour left.
 _SURE = 0.15**2  # A pixel this near to the last shade of green takes that, and tries no other.
+_BLOCK = 16
 _LEAST_CELLS, _PATCH_FRAMES = 6, 60
 _MOST_RED, _LEAST_BLUE, _MOST_BLUE = 2.2, 0.5, 1.7  # How far light moves the carpet's ratios to its green.
 
@@ -139,6 +140,15 @@ def _nearest(pixel: Bytes, shades: Singles, owners: Ints, is_open: bool) -> int:
     return best if best >= 0 and least < shades[best, 3] else -1
 
 
+@inlined
+def _is_all_green(block: Bytes) -> bool:
+    """A few vector instructions, which dispose of most of the carpet."""
+    differs = np.uint8(0)
+    for pixel in range(_BLOCK):
+        differs = np.uint8(differs | (block[pixel] ^ detection.GREEN))
+    return not differs
+
+
 @pixel_kernel
 def _look_again(
     image: Bytes, possible: NDArray[np.uint16], shades: Singles, owners: Ints, is_patchy: bool, labels: Bytes
@@ -151,8 +161,13 @@ def _look_again(
         anywhere = np.uint16(0)
         for cell in range(columns):
             anywhere |= cells[cell]
-        for column in range(width if anywhere & (1 << detection.ORANGE | outlook.BEACON_BASE) else 0):
-            if line[column] == color_map.OTHER or (is_patchy and line[column] == detection.WHITE):
+        is_near_field = anywhere & (1 << detection.ORANGE | outlook.BEACON_BASE)
+        for start in range(0, width if is_near_field else 0, _BLOCK):
+            if start + _BLOCK <= width and _is_all_green(line[start : start + _BLOCK]):
+                continue
+            for column in range(np.uint32(start), np.uint32(min(start + _BLOCK, width))):
+                if line[column] != color_map.OTHER and not (is_patchy and line[column] == detection.WHITE):
+                    continue
                 allowed, pixel = cells[np.uint32(column * scale >> 16)], image[row, column]
                 is_open = allowed & outlook.OPEN_CARPET != 0
                 if is_open and last >= 0 and _apart(pixel, shades[last]) < _SURE:
