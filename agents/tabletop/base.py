@@ -88,12 +88,14 @@ class TabletopAgent(Policy):
     def reset(self, seed: int | None = None) -> None:  # noqa: ARG002
         self._board: Board | None = None
         self._final: Conclusion | None = None
-        self._steps, self._first_piece = 0, 0
+        self._steps, self._first_piece, self._has_submitted = 0, 0, False
         self._events: list[Event] = []
 
     def act(self, observation: Observation) -> NDArray[Any]:
         self._check(observation)
         board = self.briefing.read(observation)
+        if self._has_submitted and self._board and not all(map(np.array_equal, board, self._board)):
+            self.reset()  # Submitting changes no observation, so a new episode has begun.
         if self._board is None:
             self._first_piece = max(board.regions, default=-1) + 1
         else:
@@ -129,6 +131,7 @@ class TabletopAgent(Policy):
             self._note("answer", marks if self._final.answer == "marks" else self._final.answer)
         if steps_left > 1 and (unmarked := self._unmarked(board)):
             return self.briefing.mark(unmarked[0])
+        self._has_submitted = True
         return self.briefing.submit(self._final.answer)
 
     def _unmarked(self, board: Board) -> list[int]:

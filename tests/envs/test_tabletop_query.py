@@ -7,6 +7,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import SyncVectorEnv
 
+import chromagym
 from chromagym import InputError
 from chromagym.envs import quiz
 from chromagym.vision.operators import Operator
@@ -212,3 +213,22 @@ def test_actions_take_names_and_never_run_over_into_others(easy):
     ]:
         with pytest.raises(InputError):
             method(*arguments)
+
+
+@pytest.mark.parametrize("name", ["naive", "hippo", "hippo-plus"])
+def test_an_agent_that_is_not_reset_starts_afresh_after_its_answer(make, name):
+    env = make(ID, difficulty="easy", objects=2)
+    agent = chromagym.make_agent(name, env)
+
+    def actions(seed):
+        (observation, info), taken = env.reset(seed=seed), []
+        while "is_success" not in info:
+            taken.append(int(agent.act(observation)))
+            observation, *_, info = env.step(taken[-1])
+        assert agent.act(observation) == taken[-1]
+        return taken
+
+    running_on = [actions(seed) for seed in range(3)]
+    for seed in range(3):
+        agent.reset()
+        assert actions(seed) == running_on[seed]

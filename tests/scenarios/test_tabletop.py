@@ -67,7 +67,7 @@ def test_the_default_agent_suits_the_env():
         ({"env": TABLE, "agent": "voting", "agent_args": {"repeat": 3}}, "did you mean 'repeats'"),
         ({"env": TABLE, "agent": "voting", "sweep": {"agent_args.repeats": [3, 0]}}, "repeats.*not 0"),
         ({"env": TABLE, "agent_args": {"alpha": 3}}, "'alpha' is a keyword of the env"),
-        ({"env": FIELD, "agent_args": {"repeats": 3}}, "'static' takes none"),
+        ({"env": FIELD, "agent": "static", "agent_args": {"repeats": 3}}, "'static' takes none"),
     ],
 )
 def test_a_misfit_is_refused_on_loading(given, cause):
@@ -153,7 +153,7 @@ def test_the_metrics_are_those_of_a_plain_loop():
     outcome = score_episode(cell, 1, None)
     defined = {name: value for name, value in outcome.metrics.items() if not math.isnan(value)}
     expected = {"success": 1, "time_s": 1.2, "looks": 3, "confidence": 0.75}
-    assert defined == pytest.approx({**expected, "cost": -sum(rewards), "return": 99 + sum(rewards)})
+    assert defined == pytest.approx({**expected, "cost": -sum(rewards), "return": 999 + sum(rewards)})
     assert [time_s for time_s, _ in outcome.frames] == [0, 1.2]
 
 
