@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from chromagym.agents.adaptive.following import AdaptiveOptions, FollowingSenses
+from chromagym.agents.base import Observation
 from chromagym.agents.senses import Palette, Senses
 from chromagym.vision import ColorMap, Gaussian, Vignette
 from chromagym.world import field, robot
@@ -31,7 +32,7 @@ def rehearse() -> None:
     cv2.circle(image, (100, 135), 15, ball, cv2.FILLED)
     dusk = np.asarray(image * (0.7, 0.6, 0.5), np.uint8)
     dusk[100:, :60] = carpet
-    body = {
+    body: Observation = {
         "joints": np.array(robot.STANCE, np.float32),
         "tilt": np.zeros(2, np.float32),
         "odometry": np.zeros(3),
