@@ -43,9 +43,7 @@ def print_caching(briefing: TabletopBriefing) -> None:
     agent = HippoAgent(briefing)
     sizes_px = agent.survey.boxes[agent.survey.parents < 0, 2:].astype(int).prod(axis=1)
     drawn = np.random.default_rng(10_000).choice(sizes_px, (len(EXAMPLES), 20)).tolist()
-    print(
-        "| `size_step` | Sizes | Return lost: mean | worst | Error of the estimate: mean | worst |"
-    )
+    print("| `size_step` | Sizes | Return lost: mean | worst | Error of the estimate: mean | worst |")
     print("|---|---|---|---|---|---|")
     for step in 1.1, 1.3, 2, 4:
         cases = [(query, size) for query, own in zip(EXAMPLES, drawn, strict=True) for size in own]

@@ -94,7 +94,7 @@ class TabletopAgent(Policy):
     def act(self, observation: Observation) -> NDArray[Any]:
         self._check(observation)
         board = self.briefing.read(observation)
-        if self._has_submitted and self._board and not all(map(np.array_equal, board, self._board)):
+        if self._has_submitted and self._board and not _is_same(board, self._board):
             self.reset()  # Submitting changes no observation, so a new episode has begun.
         if self._board is None:
             self._first_piece = max(board.regions, default=-1) + 1
@@ -151,3 +151,7 @@ class TabletopAgent(Policy):
         for slot in set(before.regions) - set(board.regions):
             pieces = " ".join(f"R{piece + 1}" for piece in board.regions if piece not in before.regions)
             self._note("split", f"R{slot + 1} into {pieces}")
+
+
+def _is_same(board: Board, other: Board) -> bool:
+    return board.question == other.question and all(map(np.array_equal, board[1:], other[1:]))

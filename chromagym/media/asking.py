@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -32,6 +33,7 @@ _WORKING_PIXELS = 640 * 480
 """The operators were measured at this size."""
 _SLOTS, _MAX_STEPS, _ALPHA = 120, 2000, 10.0
 _HEAP = 0.25
+_DARKEST, _BRIGHTEST = 16, 250
 _SUREST = 0.95
 """Agents take the regions as given, and no statistics cover an object that was never found."""
 
@@ -85,6 +87,8 @@ def ask(
     agent_class = TABLETOP_AGENTS[one_of("agent", agent, TABLETOP_AGENTS)]
     photo = _picture(image, may_be_grey=False)
     frame = _working(photo)
+    if frame.max() < _DARKEST or frame.min() > _BRIGHTEST:
+        raise InputError("The photo is all black or all white, so nothing can be said of it")
     table = Background.guess(frame) if background is None else _background(background, photo, frame)
     briefing = _briefing(frame)
     # Every question is a search first. In the env, "the mug" promises that there is one; here nothing does.
@@ -128,8 +132,8 @@ def _briefing(frame: Bytes) -> TabletopBriefing:
 
 
 def _picture(given: Bytes | PathLike, may_be_grey: bool) -> Bytes:
-    if isinstance(given, np.ndarray):
-        return checked_picture(given)
+    if not isinstance(given, str | os.PathLike):
+        return checked_picture(np.asarray(given))
     return checked_picture(read_photo(Path(given), may_be_grey=may_be_grey).rgb, str(given))
 
 
@@ -141,6 +145,8 @@ def _working(photo: Bytes) -> Bytes:
 
 def _background(given: Bytes | PathLike, photo: Bytes, frame: Bytes) -> Background:
     empty = _picture(given, may_be_grey=True)
+    if np.array_equal(empty, photo):
+        raise InputError("The background is the photo itself; give the same view with no objects in it")
     (height, width), (down, across) = photo.shape[:2], empty.shape[:2]
     if abs(width * down / (height * across) - 1) > 0.02:
         raise InputError(

@@ -109,3 +109,16 @@ def test_real_photos(data):
     assert ask(data / "images/tabletop/SPH_BALL.png", "how many circles are there?").answer == 2
     for name in ("sift/stuff", "tabletop/specular_8_bit_fruit-1"):
         assert ask(data / f"images/{name}.png", "what colour is the box?").answer == "none"
+
+
+@pytest.mark.parametrize(
+    ("image", "background", "cause"),
+    [
+        (np.zeros((480, 640, 3), np.uint8), None, "all black"),
+        (np.full((480, 640, 3), 255, np.uint8), None, "all white"),
+        (photo(), photo(), "the photo itself"),
+    ],
+)
+def test_a_photo_that_can_show_nothing_is_refused(image, background, cause):
+    with pytest.raises(InputError, match=cause):
+        ask(image, "how many circles are there?", background)
