@@ -5,7 +5,7 @@ env_args:
   locomotion: glide
   frame_skip: 2
 agent: adaptive
-seeds: 4
+seeds: 10
 expect:
   - {metric: colors_right, min: 0.75}
   - {metric: time_s, max: 60}
