@@ -154,7 +154,11 @@ def suite_cells():
 
 def test_the_shipped_baseline_has_every_cell_of_the_suite():
     stored = {(scenario.name, json.dumps(entry.cell)) for scenario, entry, _ in suite_cells()}
-    assert stored == {(name, json.dumps(cell)) for name in SUITE for cell in load_scenario(name).grid()}
+    assert stored == {
+        (scenario.name, json.dumps({"agent": scenario.agent, **cell}))
+        for scenario in map(load_scenario, SUITE)
+        for cell in scenario.grid()
+    }
 
 
 def test_redrawing_the_suites_real_episodes_rarely_raises_an_alarm():

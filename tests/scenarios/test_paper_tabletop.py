@@ -36,22 +36,22 @@ def invented(score):
 def test_every_agent_gets_the_same_fifteen_questions_on_scenes_of_their_own():
     trials = invented(lambda *_: (0, 0))
     asked = {(trial.results.scenario.env_args["query"], trial.episode.seed) for trial in trials}
-    assert sorted(seed for _, seed in asked) == list(range(10_000, 10_300))
+    assert sorted(seed for _, seed in asked) == list(range(10_000, 10_600))
     questions = {read_question(query) for query, _ in asked}
     assert (len(questions), {question.form for question in questions}) == (15, set(FORMS))
     assert {query for query, _ in asked} == set(tabletop.QUESTIONS)
 
 
 def test_a_rival_is_held_against_hippos_curve_at_its_own_cost():
-    scores = {0.1: (0.6, 10), 0.3: (0.8, 20), 1: (0.92, 30), 3: (0.94, 40)}
+    scores = {0.1: (0.6, 10), 0.3: (0.8, 20), 1: (0.92, 30), 3: (0.94, 40), 10: (0.94, 50)}
     others = {"naive": (0.77, 60), "continual": (0.65, 15), 3: (0.9, 25), 7: (0.9, 90)}
     *lines, chart = tabletop.reliability(
         invented(lambda agent, key: (scores if agent == "hippo" else others)[key])
     )
     found = {line.title: (line.ours.partition(" (")[0], line.is_met) for line in lines}
-    assert found["Right answers, hippo at α = 1"] == ("92.0%", True)
+    assert found["Right answers, hippo at α = 10"] == ("94.0%", True)
     assert found["Right answers, naive"] == ("77.0%", True)
-    assert found["Cost, naive − hippo"] == ("+30.0", True)
+    assert found["Cost, naive − hippo"] == ("+10.0", True)
     assert [value for title, value in found.items() if "curve" in title] == [
         ("+5.0 points", True),
         ("−4.0 points", False),
