@@ -163,7 +163,7 @@ def main() -> None:
     parts = ["main", "crowded", "alpha", "ablation", "times"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--episodes", type=int, default=1000)
-    parser.add_argument("--first-seed", type=int, default=10_000)
+    parser.add_argument("--first-seed", type=int, default=20_000)
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     given = parser.parse_args()

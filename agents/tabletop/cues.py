@@ -7,6 +7,8 @@ import numpy as np
 from chromagym.agents.tabletop.survey import Survey
 from chromagym.arrays import Floats
 
+LOG_AREA = 3
+"""Its column among the outline cues."""
 _TOUCH_PX = 3
 _BRIGHT = 0.9
 _FAR = 3.0

@@ -5,6 +5,7 @@ a third of the looks, else empty". A region draws one habit and keeps it, which 
 """
 
 import functools
+import itertools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from chromagym.agents.tabletop.network import Network, fit_network
 from chromagym.agents.tabletop.statistics import IS_MULTIPLE, Statistics, observation_function
 from chromagym.agents.tabletop.survey import Survey
 from chromagym.arrays import Floats, Ints
-from chromagym.world.things import CONTENTS, EMPTY, MULTIPLE, Kind
+from chromagym.world.things import CONTENTS, EMPTY, MULTIPLE, PAINTS, Kind
 
 NOTHING = CONTENTS.index(Kind(EMPTY))
 _FORMS = np.unique([str((kind.color == MULTIPLE, *kind[1:])) for kind in CONTENTS], return_inverse=True)[1]
@@ -26,8 +27,11 @@ _TRAITS = np.hstack([np.eye(_FORMS.max() + 1)[_FORMS], np.eye(_PAINTS.max() + 1)
 _EM_ROUNDS = 60
 _MOST_PAIRS = 24
 """Pairs of outcomes that get habits of their own."""
-_DOUBT = 0.02
-"""The weight kept on the survey's plain frequencies, in case the cues mislead."""
+_DOUBT, _HABIT_DOUBT = 0.01, 0.3
+"""The weight kept on the survey's plain frequencies, in case the cues mislead.
+
+Habits need more: a spectrum that the survey never held can leave a familiar surround.
+"""
 _SLIP = 1e-3
 """The chance of an outcome that a habit has never given."""
 
@@ -48,6 +52,8 @@ class Habits:
     light: Scale
     tables: list[Floats]
     """By operator, habit and outcome."""
+    usual: tuple[Floats, ...]
+    """By operator, content and outcome, over all habits."""
     contents: Network
     operators: list[Network]
     splitters: Network
@@ -58,22 +64,25 @@ class Habits:
     """The chance that a split works on several objects, once each splitter has failed."""
     heirs: list[Floats]
     """By operator, outcome and content: the chance that a piece's parent gave that outcome."""
+    kin: Floats
+    """By splitter, whether it gave more than two pieces, and two contents: how much likelier than by chance
+    two of its pieces are to have those paints."""
 
     def outlook(self, cues: Cues, trust: float) -> Outlook:
         """For one region. `trust`, from 0 to 1, is the weight of its cues against the plain frequencies."""
         seen = np.concatenate([self.outline(cues.outlines), cues.origins])
         lit = np.concatenate([seen, self.light(cues.lights)])
         inputs = np.hstack([np.tile(lit, (len(CONTENTS), 1)), _TRAITS])
-        plain, weight = self.plain, trust * (1 - _DOUBT) * self.outline.familiarity(cues.outlines)
+        plain, weight = self.plain, trust * self.outline.familiarity(cues.outlines)
         paints = plain.frequencies / np.bincount(_FORMS, plain.frequencies)[_FORMS]
 
-        def blend(own: Floats, usual: Floats) -> Floats:
-            return usual + weight * (own - usual)
+        def blend(own: Floats, usual: Floats, doubt: float = _DOUBT) -> Floats:
+            return usual + weight * (1 - doubt) * (own - usual)
 
         return Outlook(
             blend(self.contents.chances(seen[None])[0, _FORMS] * paints, plain.frequencies),
             [
-                blend(own.chances(inputs), usual)
+                blend(own.chances(inputs), usual, _HABIT_DOUBT)
                 for own, usual in zip(self.operators, plain.habits, strict=True)
             ],
             blend((self.splitters.chances(inputs) @ _members(len(plain.apart))).T, plain.apart),
@@ -93,7 +102,7 @@ def fit_habits(statistics: Statistics) -> Habits:
         outcomes, size = survey.outcomes[tool.name], len(tool.outcomes)
         table, shares, likelihoods = mixture(np.eye(size)[outcomes].sum(axis=1))
         tables.append(table)
-        networks.append(fit_network(inputs, likelihoods, 2, 24, 600))
+        networks.append(fit_network(inputs, likelihoods, 2, 32, 1500))
         usual.append(_by_content(contents, likelihoods, shares))
         heirs.append(_heirs(contents[pieces], outcomes[survey.parents[pieces]], size))
     cuts = sum((survey.pieces[name] > 1) << index for index, name in enumerate(names))
@@ -102,12 +111,14 @@ def fit_habits(statistics: Statistics) -> Habits:
         outline,
         light,
         tables,
-        fit_network(seen, np.eye(_FORMS.max() + 1)[_FORMS[contents]], 3, 48, 1500),
+        statistics.likelihoods,
+        fit_network(seen, np.eye(_FORMS.max() + 1)[_FORMS[contents]], 6, 48, 1500),
         networks,
         fit_network(inputs, np.eye(2 ** len(names))[cuts], 1, 16, 600),
         Outlook(statistics.frequencies(), usual, statistics.apart),
         (np.isin(stuck, survey.parents).sum() + 0.5) / (len(stuck) + 1),
         heirs,
+        _kin(survey, contents, cues.origins),
     )
 
 
@@ -160,6 +171,20 @@ def _heirs(contents: Ints, outcomes: Ints, size: int) -> Floats:
     if not len(contents):
         return np.ones((size, len(CONTENTS)))
     return observation_function(contents, outcomes, size).T
+
+
+def _kin(survey: Survey, contents: Ints, origins: Floats) -> Floats:
+    """A split by colour gives unlike paints, and one that follows its failure gives like ones."""
+    is_plain = ~IS_MULTIPLE & (np.arange(len(CONTENTS)) != NOTHING)
+    tallies = np.ones((origins.shape[1], 2, 2))
+    for parent in np.unique(survey.parents[survey.parents >= 0]):
+        family = np.flatnonzero(survey.parents == parent)
+        paints = _PAINTS[contents[family][is_plain[contents[family]]]]
+        for first, second in itertools.combinations(paints, 2):
+            tallies[origins[family[0]].argmax(), int(len(family) > 2), int(first == second)] += 1
+    by_chance = 1 / len(PAINTS)
+    ratios = tallies / tallies.sum(axis=2, keepdims=True) / (1 - by_chance, by_chance)
+    return np.where(is_plain[:, None] & is_plain, ratios[..., (_PAINTS[:, None] == _PAINTS).astype(int)], 1)
 
 
 def _members(count: int) -> Ints:

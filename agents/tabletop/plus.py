@@ -7,10 +7,11 @@ import numpy as np
 
 from chromagym.agents.tabletop.base import Conclusion, TabletopAgent
 from chromagym.agents.tabletop.believing import conclusion
-from chromagym.agents.tabletop.cues import Cues, light_cues, outline_cues
+from chromagym.agents.tabletop.cues import LOG_AREA, Cues, light_cues, outline_cues
 from chromagym.agents.tabletop.habits import NOTHING, fit_habits
 from chromagym.agents.tabletop.prospects import Prospect, prospect
 from chromagym.agents.tabletop.region import rounded_size
+from chromagym.agents.tabletop.scene import PRESUMED
 from chromagym.agents.tabletop.states import States, states_for
 from chromagym.agents.tabletop.statistics import Statistics
 from chromagym.agents.tabletop.weighing import Weighing
@@ -18,10 +19,12 @@ from chromagym.arrays import Floats
 from chromagym.checks import Settings
 from chromagym.world.board import STAKE, Board
 from chromagym.world.questions import Question
-from chromagym.world.things import CONTENTS
+from chromagym.world.things import CONTENTS, FEATURES
 
 _SHIPPED_WIDTH_PX = 640
-_MOST_LOOKS = 16
+_SCRAP = 0.065
+"""A piece with this share of a typical object's box is as likely to be a scrap as not."""
+_MOST_LOOKS = 32
 """By one tool at one region. A survey of a few looks each says little about longer runs."""
 
 
@@ -35,7 +38,7 @@ class PlusOptions(Settings):
     habits: bool = True
     """Let repeats on one region be correlated."""
     lineage: bool = True
-    """Let a region's outcomes bear on its pieces."""
+    """Let a region's outcomes bear on its pieces, and theirs on each other."""
 
 
 class _Birth(NamedTuple):
@@ -51,6 +54,9 @@ class _Birth(NamedTuple):
     """By content: the likelihood of its parent's outcomes."""
     remnant: Floats = np.zeros(len(CONTENTS))
     """By content: the chance that it is only what is left of one object that was cut up."""
+    scrap: float = 0.0
+    """The chance, from its size alone, that it is a sliver of shadow or of a sibling."""
+    siblings: tuple[int, ...] = ()
 
 
 class HippoPlusAgent(TabletopAgent):
@@ -92,7 +98,14 @@ class HippoPlusAgent(TabletopAgent):
             [own.states for own in weighing.prospects],
             [own.belief for own in weighing.prospects],
         )
-        return conclusion(board, states, beliefs, weighing.scene)
+        found, question = conclusion(board, states, beliefs, weighing.scene), board.question
+        if board.regions:
+            return found
+        # A dark table looks like a bare one, so the answer is only as likely as it was before looking.
+        is_label = question.form in FEATURES
+        return found._replace(
+            confidence=1 / len(question.answers) if is_label else 1 - PRESUMED[question.form]
+        )
 
     def _note_arrivals(self, before: Board | None, board: Board) -> None:
         births = self._newborn(board)
@@ -132,13 +145,35 @@ class HippoPlusAgent(TabletopAgent):
         scrap = whole.sum() * np.eye(len(CONTENTS))[NOTHING]
         return {
             slot: birth._replace(
-                origin=origin, inherited=inherited, remnant=whole if slot == largest else scrap
+                origin=origin,
+                inherited=inherited,
+                remnant=whole if slot == largest else scrap,
+                scrap=self._scrap_chance(birth),
+                siblings=tuple(other for other in births if other != slot),
             )
             for slot, birth in births.items()
         }
 
+    def _scrap_chance(self, birth: _Birth) -> float:
+        """The survey splits only regions of several objects, so it holds too few scraps to learn this."""
+        if self.options.still:
+            return 0.0
+        return float(1 / (1 + (np.exp(birth.outline[LOG_AREA]) / self.statistics.piece_px / _SCRAP) ** 2))
+
     def _weigh(self, board: Board) -> Weighing:
-        return Weighing(board.question, [self._prospect(board, slot) for slot in board.regions])
+        return Weighing(board.question, [self._among_siblings(board, slot) for slot in board.regions])
+
+    def _among_siblings(self, board: Board, slot: int) -> Prospect:
+        """Each sibling's own evidence of its paint bears on this piece's."""
+        own, birth = self._prospect(board, slot), self._births.get(slot)
+        if not birth or not birth.siblings or self.options.still:
+            return own
+        kin = fit_habits(self.statistics).kin[birth.origin.argmax(), int(len(birth.siblings) > 1)]
+        others = [self._prospect(board, other) for other in birth.siblings if other in board.regions]
+        factors = np.ones(len(CONTENTS))
+        for other in others:
+            factors *= kin @ other.states.by_content(other.belief)
+        return own.given(factors)
 
     def _prospect(self, board: Board, slot: int) -> Prospect:
         """Worked out again only after a look at that region."""
@@ -154,6 +189,7 @@ class HippoPlusAgent(TabletopAgent):
         outlook = habits.outlook(Cues(birth.outline, light, birth.origin), options.cues and not options.still)
         frequencies = outlook.frequencies * birth.inherited
         frequencies = frequencies / frequencies.sum() * (1 - birth.remnant.sum()) + birth.remnant
+        frequencies += birth.scrap * (np.eye(len(CONTENTS))[NOTHING] - frequencies)
         states = sized_states(self.statistics, board.question, birth.size_px)
         found = prospect(
             habits, outlook._replace(frequencies=frequencies), states, counts, failures, options.habits

@@ -1,6 +1,7 @@
 """`hippo-plus`'s belief about one region, and what each further look at it might show."""
 
-from typing import NamedTuple
+import functools
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,28 +9,59 @@ from chromagym.agents.tabletop.habits import Habits, Outlook
 from chromagym.agents.tabletop.states import States
 from chromagym.arrays import Floats, Ints
 
+_GLIMPSES = 0.002, 0.05
+"""The share of a region's looks that escape its habit: one of these. The survey's runs are too short to say."""
+_STRAY = 0.15
+"""The share of those that give any outcome at all, as when a neighbour's pixels get in."""
 _FADING = 0.7
 """Each failure of a splitter leaves this share of its chance on the next try."""
 
 
-class Prospect(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Prospect:
     """All is from the region's own cues and looks, without the question's presumption."""
 
     states: States
     belief: Floats
     """By state."""
-    joint: Floats
-    """By look, its next outcome and verdict: the chance of both.
+    outcomes: Floats
+    """By look, its next outcome and state. A split's outcomes are "whole" and "apart"."""
 
-    A split's outcomes are "whole" and "apart". The verdicts are the findings, and then `needs_split`.
-    """
-    several: Floats
-    """The part of `joint` in which the region holds several objects."""
+    @functools.cached_property
+    def joint(self) -> Floats:
+        """By look, its next outcome and verdict: the chance of both."""
+        return self.outcomes @ self._verdicts
+
+    @functools.cached_property
+    def several(self) -> Floats:
+        """The part of `joint` in which the region holds several objects."""
+        return np.asarray(self.outcomes * self.states.is_multiple @ self._verdicts)
+
+    @functools.cached_property
+    def _verdicts(self) -> Floats:
+        """By state and verdict: the findings, and then `needs_split`."""
+        states = self.states
+        verdicts = np.eye(states.finding_count + 1)[np.where(states.needs_split, -1, states.findings)]
+        return np.asarray(verdicts * self.belief[:, None])
+
+    def given(self, likelihood: Floats) -> "Prospect":
+        """After other evidence, by content."""
+        belief = self.belief * likelihood[self.states.contents]
+        return Prospect(self.states, belief / belief.sum(), self.outcomes)
 
     def if_cut_up(self, look: int) -> Floats:
         """By content: the chance that this split, having given pieces, has only cut up one such object."""
         alone = self.states.by_content(self.belief * ~self.states.is_multiple)
         return np.asarray(alone / alone.sum() * (1 - self.several[look, 1].sum() / self.joint[look, 1].sum()))
+
+
+def with_glimpses(table: Floats, usual: Floats) -> Floats:
+    """By state, habit and outcome, with each habit once for each of `_GLIMPSES`.
+
+    A look that escapes its habit gives what is usual for the state, so one rare label outweighs many blanks.
+    """
+    escapes = (1 - _STRAY) * usual[:, None] + _STRAY / table.shape[1]
+    return np.hstack([table + share * (escapes - table) for share in _GLIMPSES])
 
 
 def prospect(
@@ -39,22 +71,21 @@ def prospect(
     logs = np.log(states.prior(outlook.frequencies))
     outcomes = np.zeros((len(counts) + len(failures), counts.shape[1], len(logs)))
     for look, (table, chances) in enumerate(zip(habits.tables, outlook.habits, strict=True)):
-        seen, joint = counts[look, : table.shape[1]], states.likelihood(chances)
+        seen = counts[look, : table.shape[1]]
+        joint = np.tile(states.likelihood(chances), len(_GLIMPSES)) / len(_GLIMPSES)
+        table = with_glimpses(table, states.likelihood(habits.usual[look]))
         if is_correlated:
             fits = np.log(table) @ seen
-            joint = joint * np.exp(fits - fits.max())
+            joint = joint * np.exp(fits - fits.max()) + 1e-300
         else:
-            logs += np.log(joint @ table) @ seen
+            logs += np.log(np.einsum("sh,sho->so", joint, table)) @ seen
         evidence = joint.sum(axis=1)
         logs += np.log(evidence)
-        outcomes[look, : table.shape[1]] = (joint @ table).T / evidence
+        outcomes[look, : len(seen)] = np.einsum("sh,sho->os", joint, table) / evidence
     for look, (first, tries) in enumerate(zip(outlook.apart, failures, strict=True), len(counts)):
         later = np.minimum(first, habits.retry) * _FADING ** np.arange(tries)[:, None]
         apart = np.vstack([first, later])[:, states.contents]
         logs += np.log1p(-apart[:-1]).sum(axis=0)
         outcomes[look, :2] = 1 - apart[-1], apart[-1]
     belief = np.exp(logs - logs.max())
-    belief /= belief.sum()
-    verdicts = np.eye(states.finding_count + 1)[np.where(states.needs_split, -1, states.findings)]
-    verdicts *= belief[:, None]
-    return Prospect(states, belief, outcomes @ verdicts, outcomes * states.is_multiple @ verdicts)
+    return Prospect(states, belief / belief.sum(), outcomes)

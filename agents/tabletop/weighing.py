@@ -16,7 +16,7 @@ from chromagym.world.things import CHANCES, FEATURES, KINDS
 _LEFT_TO_PIECES = 0.3
 """The share of a region's doubt that is charged to a split which parts it."""
 _PIECES_COST = 4.0
-_CUT_MATCH, _CUT_OTHER = 3.0, 0.3
+_CUT_MATCH, _CUT_OTHER = 1.0, 0.1
 """The doubt, in nats, charged for cutting up one object. No operator can name its scraps."""
 _IN_TURN = 0.3
 """A splitter goes before later ones unless its chance is under this share of the best."""

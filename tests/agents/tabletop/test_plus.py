@@ -9,7 +9,7 @@ from chromagym.agents.tabletop import plus
 from chromagym.agents.tabletop.cues import outline_cues, survey_cues
 from chromagym.agents.tabletop.habits import NOTHING, fit_habits, mixture, without_scraps
 from chromagym.agents.tabletop.network import fit_network
-from chromagym.agents.tabletop.prospects import prospect
+from chromagym.agents.tabletop.prospects import prospect, with_glimpses
 from chromagym.agents.tabletop.states import states_for
 from chromagym.agents.tabletop.survey import Survey, shipped_survey
 from chromagym.agents.tabletop.timing import opening
@@ -59,9 +59,12 @@ def test_a_belief_and_its_forecast_match_a_sum_over_every_set_of_habits(stand_in
 
     def summed(counts):
         chances, total = [states.likelihood(own) for own in habits.plain.habits], 0
-        fits = [(table**own).prod(axis=1) for table, own in zip(habits.tables, counts, strict=True)]
-        for first, second in itertools.product(*(range(len(own)) for own in fits)):
-            total += chances[0][:, first] * chances[1][:, second] * fits[0][first] * fits[1][second]
+        fits = [
+            (with_glimpses(table, states.likelihood(usual)) ** own).prod(axis=2) * np.tile(chance, 2)
+            for table, usual, own, chance in zip(habits.tables, habits.usual, counts, chances, strict=True)
+        ]
+        for first, second in itertools.product(*(own.T for own in fits)):
+            total += first * second
         return total * states.prior(habits.plain.frequencies)
 
     found = prospect(habits, habits.plain, states, counts, failures)
@@ -148,6 +151,52 @@ def test_only_surplus_pieces_are_scraps(stand_in):
         fills=np.ones(7),
     )
     assert without_scraps(survey).tolist() == [19, NOTHING, mug, box, 19, mug, mug]
+
+
+def after_a_split(agent, query, sides_px):
+    """The first observation of two pieces, which `color`, the first splitter, is taken to have made."""
+    agent.reset()
+    agent.act(opening(agent.briefing, 1, query))
+    agent._splitter, seen = 0, opening(agent.briefing, 3, query)
+    seen["boxes"].reshape(-1, 4)[:3, 2:] = np.c_[[0, *sides_px]] / agent.briefing.frame_size
+    seen["action_mask"][: agent.briefing.per_slot], seen["fills"][1:3] = 0, 0.7
+    agent.act(seen)
+    return {key: value.copy() for key, value in seen.items()}
+
+
+def test_a_piece_of_a_split_by_colour_is_unlikely_to_share_its_siblings_paint():
+    with TabletopQuery() as env:
+        agent = TABLETOP_AGENTS["hippo-plus"](env.briefing)
+    seen = after_a_split(agent, "how many blue objects are there?", (80, 70))
+    before = agent.percept.beliefs[2]
+    seen["outcomes"].reshape(env.briefing.counts_shape)[1, 0, 3] = 2
+    agent.act(seen)
+    assert agent.percept.beliefs[2] < before / 3
+
+
+def test_a_tiny_piece_is_not_counted():
+    with TabletopQuery() as env:
+        agent = TABLETOP_AGENTS["hippo-plus"](env.briefing)
+    after_a_split(agent, "how many objects are there?", (80, 10))
+    assert agent.percept.beliefs[2] < 0.1 < 0.9 < agent.percept.beliefs[1]
+
+
+def test_one_label_outweighs_many_blanks():
+    with TabletopQuery() as env:
+        agent = TABLETOP_AGENTS["hippo-plus"](env.briefing)
+    seen = opening(env.briefing, 1, "is there a green object?")
+    seen["outcomes"][:3], seen["surrounds"][:3], seen["fills"][0] = (20, 0, 1), 0.99, 0.78
+    agent.act(seen)
+    assert agent.percept.beliefs[0] > 0.9
+
+
+@pytest.mark.parametrize("query", ["is there a mug?", "how many mugs are there?", "what colour is the mug?"])
+def test_it_is_not_sure_of_a_table_that_it_cannot_see(query):
+    with TabletopQuery(query=query, objects=3) as env:
+        agent = TABLETOP_AGENTS["hippo-plus"](env.briefing)
+        agent.act(env.reset(seed=0, options={"lux": 0})[0])
+    assert not agent.percept.beliefs
+    assert 0 < agent.percept.confidence <= 0.5
 
 
 def test_it_answers_in_the_env_without_the_image():
