@@ -10,7 +10,7 @@ from chromagym.agents.tabletop.states import States
 from chromagym.arrays import Floats, Ints
 
 _GLIMPSES = 0.002, 0.05
-"""The share of a region's looks that escape its habit: one of these. The survey's runs are too short to say."""
+"""The share of a region's looks that escape its habit: one of these. A survey is too short to say."""
 _STRAY = 0.15
 """The share of those that give any outcome at all, as when a neighbour's pixels get in."""
 _FADING = 0.7
@@ -58,7 +58,7 @@ class Prospect:
 def with_glimpses(table: Floats, usual: Floats) -> Floats:
     """By state, habit and outcome, with each habit once for each of `_GLIMPSES`.
 
-    A look that escapes its habit gives what is usual for the state, so one rare label outweighs many blanks.
+    A look that escapes its habit gives what is usual for the state, so a rare label among blanks is evidence.
     """
     escapes = (1 - _STRAY) * usual[:, None] + _STRAY / table.shape[1]
     return np.hstack([table + share * (escapes - table) for share in _GLIMPSES])

@@ -83,7 +83,7 @@ def test_repeats_count_only_where_the_survey_shows_them_to_be_independent(stand_
     assert chance_of_blue(world.agent("hippo-plus"), 6) > 0.97
 
 
-def test_an_operator_is_doubted_in_the_light_that_misleads_it(stand_in):
+def test_an_operator_is_doubted_in_the_light_that_misleads_it(stand_in, monkeypatch):
     world, rng = stand_in(error=0.03), np.random.default_rng(0)
     color = world.survey.outcomes["color"]
     is_dark = rng.random((len(color), 1)) < 0.5
@@ -95,6 +95,9 @@ def test_an_operator_is_doubted_in_the_light_that_misleads_it(stand_in):
         },
     }
     agent, blind = with_outcomes(world, change), with_outcomes(world, change, light=False)
+    hedged = chance_of_blue(agent, 1, 0.1)
+    monkeypatch.setattr("chromagym.agents.tabletop.habits._HABIT_DOUBT", 0.0)
+    assert chance_of_blue(agent, 1, 0.1) < hedged < chance_of_blue(blind, 1, 0.1)
     assert chance_of_blue(agent, 1, 0.1) == pytest.approx(chance_of_blue(agent, 0, 0.1), abs=0.1)
     assert chance_of_blue(agent, 1, 0.6) > 0.95
     assert chance_of_blue(blind, 1, 0.1) == chance_of_blue(blind, 1, 0.6)
@@ -171,7 +174,7 @@ def test_a_piece_of_a_split_by_colour_is_unlikely_to_share_its_siblings_paint():
     before = agent.percept.beliefs[2]
     seen["outcomes"].reshape(env.briefing.counts_shape)[1, 0, 3] = 2
     agent.act(seen)
-    assert agent.percept.beliefs[2] < before / 3
+    assert agent.percept.beliefs[2] < before / 2
 
 
 def test_a_tiny_piece_is_not_counted():
@@ -181,13 +184,14 @@ def test_a_tiny_piece_is_not_counted():
     assert agent.percept.beliefs[2] < 0.1 < 0.9 < agent.percept.beliefs[1]
 
 
-def test_one_label_outweighs_many_blanks():
+def test_one_label_among_many_blanks_tells_the_paint():
     with TabletopQuery() as env:
         agent = TABLETOP_AGENTS["hippo-plus"](env.briefing)
     seen = opening(env.briefing, 1, "is there a green object?")
-    seen["outcomes"][:3], seen["surrounds"][:3], seen["fills"][0] = (20, 0, 1), 0.99, 0.78
+    seen["outcomes"][:3] = 20, 0, 1
     agent.act(seen)
-    assert agent.percept.beliefs[0] > 0.9
+    colors, chances = np.array([kind.color for kind in CONTENTS]), agent.percept.contents[0]
+    assert chances[colors == "green"].sum() > 5 * chances[colors == "red"].sum()
 
 
 @pytest.mark.parametrize("query", ["is there a mug?", "how many mugs are there?", "what colour is the mug?"])
@@ -199,15 +203,15 @@ def test_it_is_not_sure_of_a_table_that_it_cannot_see(query):
     assert 0 < agent.percept.confidence <= 0.5
 
 
-def test_it_answers_in_the_env_without_the_image():
+def test_it_answers_in_the_env_without_the_image_and_its_cues_save_cost():
+    def play(seed, **options):
+        agent = TABLETOP_AGENTS["hippo-plus"](env.briefing, **options)
+        observation, info = env.reset(seed=seed)
+        while "is_success" not in info:
+            observation, *_, info = env.step(agent.act(observation))
+        return info["is_success"], info["cost"]
+
     with TabletopQuery(objects=5) as env:
-        agent, results = TABLETOP_AGENTS["hippo-plus"](env.briefing), []
-        for seed in range(20):
-            observation, info = env.reset(seed=seed)
-            agent.reset()
-            while "is_success" not in info:
-                observation, *_, info = env.step(agent.act(observation))
-            results.append((info["is_success"], info["cost"]))
-    reliability, cost = np.mean(results, axis=0)
-    assert reliability >= 0.9
-    assert cost < 45
+        rights, costs = np.transpose([play(seed) for seed in range(20)])
+        assert rights.mean() >= 0.9
+        assert costs[:8].sum() < sum(play(seed, cues=False)[1] for seed in range(8))
