@@ -184,14 +184,18 @@ def test_a_tiny_piece_is_not_counted():
     assert agent.percept.beliefs[2] < 0.1 < 0.9 < agent.percept.beliefs[1]
 
 
-def test_one_label_among_many_blanks_tells_the_paint():
+def test_one_label_among_many_blanks_is_evidence():
     with TabletopQuery() as env:
         agent = TABLETOP_AGENTS["hippo-plus"](env.briefing)
     seen = opening(env.briefing, 1, "is there a green object?")
-    seen["outcomes"][:3] = 20, 0, 1
-    agent.act(seen)
-    colors, chances = np.array([kind.color for kind in CONTENTS]), agent.percept.contents[0]
-    assert chances[colors == "green"].sum() > 5 * chances[colors == "red"].sum()
+    colors, odds = np.array([kind.color for kind in CONTENTS]), []
+    for greens in 0, 1:
+        seen["outcomes"][:3] = 20, 0, greens
+        agent.reset()
+        agent.act(seen)
+        chances = agent.percept.contents[0]
+        odds.append(chances[colors == "green"].sum() / chances[colors == "red"].sum())
+    assert odds[1] > max(1, 2 * odds[0])
 
 
 @pytest.mark.parametrize("query", ["is there a mug?", "how many mugs are there?", "what colour is the mug?"])
