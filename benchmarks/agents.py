@@ -42,7 +42,7 @@ def main() -> None:
         times_ms(name, LIGHTS["drifting"])
     print("| Agent | Light | `act`, mean ms | Slowest, ms | `act` ÷ `step` |\n|---|---|---|---|---|")
     changing = [("paper", "drifting"), ("adaptive", "drifting"), ("adaptive", "random")]
-    for name, light in [*((name, "constant") for name in AGENTS), *changing]:
+    for name, light in [*((name, "constant") for name in AGENTS if name != "odometry"), *changing]:
         acting, stepping = times_ms(name, LIGHTS[light])
         ratio = acting.mean() / stepping.mean()
         print(f"| `{name}` | {light} | {acting.mean():.2f} | {acting.max():.1f} | {ratio:.2f} |")

@@ -53,7 +53,7 @@ def print_caching(briefing: TabletopBriefing) -> None:
 
 
 if __name__ == "__main__":
-    with gym.make("chromagym:TabletopQuery-v0") as env:
+    with gym.make("chromagym:TabletopQuery-v0", alpha=1) as env:
         print(f"CPU time on a machine with {os.cpu_count()} cores\n")
         print_times(env.unwrapped.briefing)
         print()

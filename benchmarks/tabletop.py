@@ -18,7 +18,6 @@ from chromagym.world.scene import Box, Cylinder, Shape, transform
 COUNTS = 1, 4, 8, 16
 SCENES, FRAMES, STOCK_FRAMES = 7, 20, 2
 IDLE = Operator("idle", ("done",), lambda _image, _mask: "done")
-"""So a step is the frame, finding the largest region again, and the observation."""
 
 
 class Stock:
@@ -66,12 +65,12 @@ def mean_ms(work: Callable[[int], object], count: int) -> float:
 
 
 def scene_ms(whole: gym.Env, windowed: gym.Env, count: int, seed: int) -> list[float]:
-    """Stock's frame, our step with the image and without, and our reset. In turn, to share busy moments."""
+    """Stock's frame, a step that gives the whole image, a default step with a look, and a reset, in turn."""
     reset_ms = mean_ms(lambda _: whole.reset(seed=seed, options={"objects": count}), 2)
     windowed.reset(seed=seed, options={"objects": count})
     return [
         mean_ms(Stock(whole.unwrapped.table).frame, STOCK_FRAMES),
-        mean_ms(lambda _: whole.step(0), FRAMES),
+        mean_ms(lambda _: whole.step(whole.unwrapped.briefing.mark(0)), FRAMES),
         mean_ms(lambda _: windowed.step(0), FRAMES),
         reset_ms,
     ]
@@ -81,7 +80,7 @@ def main() -> None:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print(
-        "| Difficulty | Objects | Stock, ms | With the image, ms | × stock | Without | × stock | Reset, ms |"
+        "| Difficulty | Objects | Stock, ms | Whole image, ms | × stock | A look, ms | × stock | Reset, ms |"
     )
     print("|---" * 8 + "|")
     for difficulty in ("easy", "paper"):
