@@ -14,6 +14,8 @@ from chromagym.world.questions import read_question
 
 QUERY = "where are the blue circles?"
 """Figure 6's."""
+FILL = 0.75
+"""The share of its box that a typical region covers."""
 _SIDES_PX = 55, 130
 
 
@@ -25,6 +27,7 @@ def opening(briefing: TabletopBriefing, regions: int, query: str = QUERY) -> Obs
     observation = {key: np.zeros(space.shape or (), space.dtype) for key, space in spaces.items()}
     sides = np.linspace(*_SIDES_PX, regions + 2)[1:-1]
     observation["boxes"].reshape(-1, 4)[:regions, 2:] = sides[:, None] / briefing.frame_size
+    observation["fills"][:regions] = FILL
     observation["action_mask"][: regions * briefing.per_slot] = 1
     return observation | {"question": read_question(query).code}
 

@@ -9,7 +9,7 @@ import pytest
 
 from chromagym.agents.registry import TABLETOP_AGENTS
 from chromagym.agents.tabletop.survey import Survey
-from chromagym.agents.tabletop.timing import opening
+from chromagym.agents.tabletop.timing import FILL, opening
 from chromagym.envs import quiz
 from chromagym.world.board import TabletopBriefing, Tool
 from chromagym.world.questions import read_question
@@ -79,14 +79,13 @@ class StandIn:
         parents = np.where((objects == 1) & (rng.random(rows) < self.pairs), 0, -1)
         pieces_of = np.flatnonzero(objects > 1).repeat(2)
         parents[parents == 0] = np.resize(pieces_of, np.count_nonzero(parents == 0))
-        blank = np.zeros(rows)
         return Survey(
             np.arange(rows),
             contents,
             objects,
             parents,
             boxes,
-            blank,
+            np.full(rows, FILL),
             np.zeros((rows, 3)),
             outcomes,
             pieces,
@@ -115,6 +114,7 @@ class StandIn:
 
         def add(slot, side):
             by_slot["boxes"][slot, 2:], by_slot["allowed"][slot] = np.divide(side, briefing.frame_size), 1
+            seen["fills"][slot] = FILL
 
         for slot, own in enumerate(held):
             add(slot, sides[slot] if sides else PAIR_SIDE_PX if len(own) > 1 else SIDE_PX)
