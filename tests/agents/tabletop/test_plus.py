@@ -184,9 +184,10 @@ def test_a_tiny_piece_is_not_counted():
     assert agent.percept.beliefs[2] < 0.1 < 0.9 < agent.percept.beliefs[1]
 
 
-def test_one_label_among_many_blanks_is_evidence():
+@pytest.mark.parametrize("cues", [False, True])
+def test_one_label_among_many_blanks_is_evidence(cues):
     with TabletopQuery() as env:
-        agent = TABLETOP_AGENTS["hippo-plus"](env.briefing)
+        agent = TABLETOP_AGENTS["hippo-plus"](env.briefing, cues=cues)
     seen = opening(env.briefing, 1, "is there a green object?")
     colors, odds = np.array([kind.color for kind in CONTENTS]), []
     for greens in 0, 1:
@@ -195,7 +196,8 @@ def test_one_label_among_many_blanks_is_evidence():
         agent.act(seen)
         chances = agent.percept.contents[0]
         odds.append(chances[colors == "green"].sum() / chances[colors == "red"].sum())
-    assert odds[1] > max(1, 2 * odds[0])
+    assert odds[1] > 2 * odds[0]
+    assert cues or odds[1] > 1  # Cues may make red the likelier to give blanks.
 
 
 @pytest.mark.parametrize("query", ["is there a mug?", "how many mugs are there?", "what colour is the mug?"])
