@@ -1,7 +1,8 @@
-"""Writing a file so that a crash leaves either the old one or the new."""
+"""Users' files: replacing one so that a crash leaves the old or the new, and importing their modules."""
 
 import contextlib
 import os
+import sys
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,3 +20,10 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def allow_local_imports() -> str:
+    """Put the current folder on the path, and return it. It stays, so that users' code can unpickle later."""
+    if (folder := str(Path.cwd())) not in sys.path:
+        sys.path.insert(0, folder)
+    return folder

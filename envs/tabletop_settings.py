@@ -1,8 +1,6 @@
 """The keywords of the tabletop env, and the options of its `reset`."""
 
 import pkgutil
-import sys
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 import pydantic
@@ -10,6 +8,7 @@ import pydantic
 from chromagym.checks import InputError, one_of
 from chromagym.envs import quiz
 from chromagym.envs.keywords import CommonSettings, LightOptions
+from chromagym.files import allow_local_imports
 from chromagym.sim.camera import WHOLE, CameraSettings, TableCamera
 from chromagym.sim.units import quantity
 from chromagym.vision.operators import OPERATORS, Operator
@@ -38,8 +37,7 @@ def _operator(given: Any) -> Operator:
     if isinstance(given, str) and ":" not in given:
         found = OPERATORS[one_of("operator", given, OPERATORS)]
     elif isinstance(given, str):
-        if (folder := str(Path.cwd())) not in sys.path:
-            sys.path.insert(0, folder)
+        allow_local_imports()
         try:
             found = pkgutil.resolve_name(given)
         except Exception as error:

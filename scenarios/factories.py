@@ -6,7 +6,6 @@ import inspect
 import sys
 import traceback
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from chromagym.agents.base import Agent
 from chromagym.checks import InputError, Settings, parse, unknown
+from chromagym.files import allow_local_imports
 from chromagym.scenarios.arenas import BUILT_IN, Arena, Briefing, arena_of
 from chromagym.scenarios.fingerprint import note_import
 from chromagym.scenarios.scoring.fixed_walk import Segmenter
@@ -144,9 +144,7 @@ def find_factory(recipe: Recipe) -> Callable[..., Any]:
 
 
 def _import(module_name: str, agent_name: str) -> ModuleType:
-    # The folder stays on the path, as with `python -m`, so that the agent can import and unpickle later.
-    if (folder := str(Path.cwd())) not in sys.path:
-        sys.path.insert(0, folder)
+    folder = allow_local_imports()
     importlib.invalidate_caches()
     try:
         return importlib.import_module(module_name)

@@ -73,7 +73,7 @@ class Inspection:
         if action.tool is None:
             self._marks[slot], self._allowed[briefing.mark(slot)] = 1, 0
             return "marked", 0.0
-        seen, size_px = self.see(slot, look), self.region(slot).box[2] * self.region(slot).box[3]
+        seen, size_px = self.see(slot, look), self.region(slot).mask.size
         if action.verb == "split":
             return self._split(slot, action.tool, seen), briefing.splitters[action.tool].cost(size_px)
         outcome, tool = self._operators[action.tool].apply(seen), briefing.operators[action.tool]

@@ -11,6 +11,7 @@ import numpy as np
 from chromagym.arrays import Bytes, Floats, Ints, Singles
 from chromagym.jit import inlined, kernel, stage
 from chromagym.vision import surfaces, swatches
+from chromagym.vision.surfaces import squared_distance
 
 VOLUME = 8.0
 """Of log levels, over which unknown colours are spread."""
@@ -23,14 +24,6 @@ TRIALS = np.linspace(-1.3, 1.3, 27)
 """The log gains of each channel that get votes."""
 
 _HINTED, _AGAINST_HINT = 12.0, 0.3
-
-
-@inlined
-def _distance(parts: Singles, part: int, a: np.float32, b: np.float32, c: np.float32) -> np.float32:
-    """Squared Mahalanobis length of (a, b, c)."""
-    mixed = parts[6, part] * a * b + parts[7, part] * a * c + parts[8, part] * b * c
-    squared = parts[3, part] * a * a + parts[4, part] * b * b + parts[5, part] * c * c
-    return np.float32(squared + mixed + mixed)
 
 
 @inlined
@@ -69,7 +62,7 @@ def _likeliest(
     total, best = np.float32(0), np.int32(0)
     for part in range(len(each)):
         a, b, c = _offsets(parts, part, logs, clips)
-        each[part] = parts[9, part] * _falloff(_distance(parts, part, a, b, c))
+        each[part] = parts[9, part] * _falloff(squared_distance(parts, part, a, b, c))
         each[part] *= hit if labels[part] == hint else miss
         total += each[part]
     for part in range(len(each)):  # Positive floats sort as their bits do, and this form vectorises.
@@ -138,7 +131,7 @@ def improve(
     system, basis = np.zeros((size, size + 1)), np.ones(3)
     for index in range(len(seen)):
         row, part = found[index], int(found[index, 7])
-        weight = row[6] * 1.2 / (1 + 0.1 * _distance(parts, part, row[0], row[1], row[2]))
+        weight = row[6] * 1.2 / (1 + 0.1 * squared_distance(parts, part, row[0], row[1], row[2]))
         basis[1], basis[2] = seen[index, swatches.ACROSS], seen[index, swatches.DOWN]
         for first in range(3):
             for second in range(3):

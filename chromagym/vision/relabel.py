@@ -8,6 +8,7 @@ import numpy as np
 from chromagym.arrays import Bytes, Floats, Ints, Singles
 from chromagym.jit import inlined, kernel, stage
 from chromagym.vision import color_models, surfaces
+from chromagym.vision.surfaces import squared_distance
 
 TILES = 16
 """Tiles along each side of a picture. Each has its own gains."""
@@ -37,14 +38,6 @@ def source_cells(shifts: Floats) -> Bytes:
 
 
 @inlined
-def _distance(parts: Singles, part: int, a: np.float32, b: np.float32, c: np.float32) -> np.float32:
-    """Squared Mahalanobis length of (a, b, c)."""
-    mixed = parts[6, part] * a * b + parts[7, part] * a * c + parts[8, part] * b * c
-    squared = parts[3, part] * a * a + parts[4, part] * b * b + parts[5, part] * c * c
-    return np.float32(squared + mixed + mixed)
-
-
-@inlined
 def _tail(beyond: np.float32, precision: np.float32) -> np.float32:
     """A Gaussian's mass above a bound, over its highest density there. Its mean lies `beyond` the bound."""
     root = np.float32(math.sqrt(precision))
@@ -70,7 +63,7 @@ def _censor(parts: Singles, red: int, green: int, blue: int, distances: Singles,
             b = max(best_b, low_b) if is_b else b
             best_c = -(parts[7, part] * a + parts[8, part] * b) / parts[5, part]
             c = max(best_c, low_c) if is_c else c
-        distances[part] = _distance(parts, part, a, b, c)
+        distances[part] = squared_distance(parts, part, a, b, c)
         height = parts[9, part] * (_tail(best_a - low_a, parts[3, part]) * _PER_LOG if is_a else one)
         height *= _tail(best_b - low_b, parts[4, part]) * _PER_LOG if is_b else one
         heights[part] = height * (_tail(best_c - low_c, parts[5, part]) * _PER_LOG if is_c else one)
@@ -95,7 +88,7 @@ def _decide(entry: int, models: Models, scratch: Singles) -> int:
         log_a, log_b, log_c = _LOGS[red], _LOGS[green], _LOGS[blue]
         for part in range(len(owners)):
             a, b, c = log_a - parts[0, part], log_b - parts[1, part], log_c - parts[2, part]
-            distances[part] = _distance(parts, part, a, b, c)
+            distances[part] = squared_distance(parts, part, a, b, c)
     volume = (_LEVELS[red] + surfaces.TOE) * (_LEVELS[green] + surfaces.TOE) * (_LEVELS[blue] + surfaces.TOE)
     for model in range(len(labels)):
         own = sources[model]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chromagym.arrays import Floats, Ints, Singles
+from chromagym.jit import inlined
 from chromagym.vision.color_map import OTHER, OTHER_ODDS, UNLABELLED, ColorMap
 from chromagym.vision.color_models import BINS, CELL_BITS, CELLS, ColorModel, Histogram
 
@@ -83,6 +84,14 @@ class Surfaces(NamedTuple):
         """The chance that a distinct colour in a picture is each part, tempered as swatches' weights are."""
         tempered = self.areas * (self.likeness() @ self.areas) ** -TEMPER
         return np.asarray((1 - _EVEN) * tempered / tempered.sum() + _EVEN * self.shares / len(self.labels))
+
+
+@inlined
+def squared_distance(parts: Singles, part: int, a: np.float32, b: np.float32, c: np.float32) -> np.float32:
+    """Squared Mahalanobis length of (a, b, c), for a part as `Surfaces.packed` lays them out."""
+    mixed = parts[6, part] * a * b + parts[7, part] * a * c + parts[8, part] * b * c
+    squared = parts[3, part] * a * a + parts[4, part] * b * b + parts[5, part] * c * c
+    return np.float32(squared + mixed + mixed)
 
 
 def surfaces_of(color_map: ColorMap) -> Surfaces:
