@@ -100,24 +100,31 @@ class Client:
 
 
 def _open_window() -> int:
-    if sys.platform == "linux" and not _has_display():  # PyBullet would end the process.
-        raise InputError('PyBullet\'s window needs a display: set DISPLAY, or use render_mode="rgb_array"')
-    try:
-        return int(pybullet.connect(pybullet.GUI))
-    except pybullet.error as error:
-        raise InputError(f"Cannot open PyBullet's window: {error}") from None
+    with _display_held() if sys.platform == "linux" else contextlib.nullcontext():
+        try:
+            return int(pybullet.connect(pybullet.GUI))
+        except pybullet.error as error:
+            raise InputError(f"Cannot open PyBullet's window: {error}") from None
 
 
-def _has_display() -> bool:
+@contextlib.contextmanager
+def _display_held() -> Iterator[None]:
+    """Keep a connection to the X server, since PyBullet ends the process if it cannot make its own.
+
+    A server such as Xvfb resets when its last client leaves, and turns away whoever arrives meanwhile.
+    """
+    missing = InputError('PyBullet\'s window needs a display: set DISPLAY, or use render_mode="rgb_array"')
     try:
         x11 = ctypes.CDLL("libX11.so.6")
     except OSError:
-        return False
+        raise missing from None
     x11.XOpenDisplay.restype = ctypes.c_void_p
-    display = x11.XOpenDisplay(None)
-    if display:
+    if not (display := x11.XOpenDisplay(None)):
+        raise missing
+    try:
+        yield
+    finally:
         x11.XCloseDisplay(ctypes.c_void_p(display))
-    return bool(display)
 
 
 def _disconnect(client_id: int, window: bool, owner: int) -> None:
