@@ -179,6 +179,18 @@ _PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
         "One random light an episode, within 400–1600 lux and 2300–4000 K",
         {"random": _RANGES},
     ),
+    "train": (
+        "One random light an episode, from the even squares of a chequerboard over that range",
+        {"random": _RANGES | {"squares": "even"}},
+    ),
+    "unseen-in-range": (
+        "One random light an episode, from the odd squares: never a light of train",
+        {"random": _RANGES | {"squares": "odd"}},
+    ),
+    "out-of-range": (
+        "One random light an episode, within 200–3200 lux and 2000–6500 K but outside that range",
+        {"random": {"lux": (200, 3200), "kelvin": (2000, 6500), "without": _RANGES}},
+    ),
 }
 PRESETS: Mapping[str, Lighting] = MappingProxyType(
     {name: Lighting(description=description, **fields) for name, (description, fields) in _PRESETS.items()}

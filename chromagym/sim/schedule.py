@@ -1,6 +1,7 @@
 """How the light changes, as data: keyframes and random schedules."""
 
-from typing import Annotated, Any, Self
+import math
+from typing import Annotated, Any, Literal, Self
 
 import pydantic
 
@@ -9,6 +10,8 @@ from chromagym.sim.fixtures import MAX_LAMPS, Colored, Level, Spectrum
 from chromagym.sim.units import Kelvin, Lux, Period, Seconds, Share
 
 MAX_KEYFRAMES = 10_000
+SQUARES_A_SIDE = 4
+_MOST_LEFT_OUT = 0.99
 
 
 def _by_name(given: Any) -> Any:
@@ -67,6 +70,30 @@ class Keyframe(Colored):
 Keyframes = Annotated[tuple[Keyframe, ...], pydantic.BeforeValidator(_few_enough)]
 
 
+class LightRange(Settings):
+    lux: Annotated[tuple[Lux, Lux], _PAIR]
+    kelvin: Annotated[tuple[Kelvin, Kelvin], _PAIR]
+
+    @pydantic.model_validator(mode="after")
+    def _ascends(self) -> Self:
+        _check_ascending(lux=self.lux, kelvin=self.kelvin)
+        return self
+
+    def place(self, lux: float, kelvin: float) -> tuple[float, float]:
+        """Where a light lies in log lux and in mireds: 0 at the low limit and 1 at the high one."""
+        (dim, bright), (warm, cool) = self.lux, self.kelvin
+        return math.log(lux / dim) / math.log(bright / dim), (1 - warm / kelvin) / (1 - warm / cool)
+
+    def holds(self, lux: float, kelvin: float) -> bool:
+        return self.lux[0] <= lux <= self.lux[1] and self.kelvin[0] <= kelvin <= self.kelvin[1]
+
+
+def _check_ascending(**ranges: tuple[float, float]) -> None:
+    for name, limits in ranges.items():
+        if not 0 < limits[0] < limits[1]:
+            raise ValueError(f"{name} must be [low, high] with 0 < low < high, not {list(limits)}")
+
+
 class RandomLight(Settings):
     """Ranges from which each episode draws its light. What has no range is not random."""
 
@@ -80,6 +107,10 @@ class RandomLight(Settings):
     """The light changes once in each such period. Without it, the light is constant in an episode."""
     steps: Share = 0.5
     """The share of the changes that are sudden. The others are ramps."""
+    squares: Literal["even", "odd"] | None = None
+    """One colour of a 4 × 4 chequerboard over the ranges. The dimmest and warmest square is even."""
+    without: LightRange | None = None
+    """A part of the ranges that is never drawn."""
 
     @pydantic.model_validator(mode="after")
     def _has_ranges(self) -> Self:
@@ -90,6 +121,33 @@ class RandomLight(Settings):
                 raise ValueError(f"{name} must be [low, high] with 0 < low <= high, not {list(limits)}")
         return self
 
+    @pydantic.model_validator(mode="after")
+    def _can_be_split(self) -> Self:
+        if not (self.squares or self.without):
+            return self
+        if not (self.lux and self.kelvin) or self.spectra or self.every or (self.squares and self.without):
+            raise ValueError("give squares or without beside ranges of lux and kelvin, and nothing else")
+        _check_ascending(lux=self.lux, kelvin=self.kelvin)
+        if self.without:
+            corners = map(self._whole.place, self.without.lux, self.without.kelvin)
+            sides = (max(min(high, 1) - max(low, 0), 0) for low, high in zip(*corners, strict=True))
+            if math.prod(sides) > _MOST_LEFT_OUT:
+                raise ValueError(f"without leaves under {1 - _MOST_LEFT_OUT:.0%} of the ranges")
+        return self
+
     @property
     def has_color(self) -> bool:
         return bool(self.kelvin or self.spectra)
+
+    def holds(self, lux: float, kelvin: float) -> bool:
+        """Whether this light is in both ranges, and left in by `squares` and `without`."""
+        if not self._whole.holds(lux, kelvin) or (self.without and self.without.holds(lux, kelvin)):
+            return False
+        if self.squares is None:
+            return True
+        lines = (min(int(at * SQUARES_A_SIDE), SQUARES_A_SIDE - 1) for at in self._whole.place(lux, kelvin))
+        return sum(lines) % 2 == (self.squares == "odd")
+
+    @property
+    def _whole(self) -> LightRange:
+        return LightRange(lux=self.lux, kelvin=self.kelvin)

@@ -96,14 +96,21 @@ class RandomTracks:
         return lux, tint
 
     def _draws(self, period: int) -> list[float]:
-        return list(np.random.default_rng((self._seed, period)).random(6).tolist())
+        rng, ranges = np.random.default_rng((self._seed, period)), self.ranges
+        while True:
+            draws: list[float] = rng.random(6).tolist()
+            if not (ranges.squares or ranges.without) or ranges.holds(*self._lux_and_kelvin(draws)):
+                return draws
+
+    def _lux_and_kelvin(self, draws: list[float]) -> tuple[float, float]:
+        dim, bright = self.ranges.lux or (1.0, 1.0)
+        warm, cool = self.ranges.kelvin or (spectra.NEUTRAL_KELVIN,) * 2
+        return dim * (bright / dim) ** draws[0], 1 / between(1 / warm, 1 / cool, draws[2])
 
     def _light(self, draws: list[float]) -> tuple[float, spectra.Tint]:
         """The light for some uniform draws. What has no range gets a stand-in, which nobody reads."""
-        (brightness, kind, color), ranges = draws[:3], self.ranges
-        dim, bright = ranges.lux or (1.0, 1.0)
-        lux = dim * (bright / dim) ** brightness
+        (kind, color), ranges = draws[1:3], self.ranges
+        lux, kelvin = self._lux_and_kelvin(draws)
         if ranges.spectra and (kind < 0.5 or not ranges.kelvin):
             return lux, spectra.illuminant(ranges.spectra[int(color * len(ranges.spectra))])
-        warm, cool = ranges.kelvin or (spectra.NEUTRAL_KELVIN,) * 2
-        return lux, spectra.black_body(1 / between(1 / warm, 1 / cool, color))
+        return lux, spectra.black_body(kelvin)

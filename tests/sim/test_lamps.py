@@ -7,6 +7,7 @@ from chromagym.sim import spectra
 from chromagym.sim.lamps import Lamps
 from chromagym.sim.lighting import PRESETS, choose_lighting
 
+SPLITS = ("train", "unseen-in-range", "out-of-range")
 UP = (0, 0, 1)
 
 
@@ -219,7 +220,7 @@ def test_the_light_is_a_pure_function_of_seed_and_time(name):
 
 
 @pytest.mark.parametrize(
-    "name", sorted(PRESETS.keys() - {"default", "constant", "random-constant", "flicker"})
+    "name", sorted(PRESETS.keys() - {"default", "constant", "random-constant", "flicker", *SPLITS})
 )
 def test_presets_have_begun_to_change_by_2_s(name):
     rig = lamps(name)

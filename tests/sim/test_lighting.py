@@ -9,6 +9,7 @@ from chromagym.checks import InputError
 from chromagym.sim.lighting import PRESETS, Kelvin, Lighting, Lux, Seconds, choose_lighting
 
 LAMP = {"position": [0, 0, 2]}
+RANGES = {"lux": [400, 800], "kelvin": [3000, 4000]}
 
 
 @pytest.mark.parametrize(
@@ -69,6 +70,10 @@ def test_a_bad_lux_is_named(typed):
         ({"random": {"lux": 400}}, r"random\.lux: must be \[low, high\]"),
         ({"random": {"lux": [800, 400]}}, "low <= high"),
         ({"random": {"lux": [400, 800], "every": 0}}, r"random\.every"),
+        ({"random": {"lux": [400, 800], "squares": "odd"}}, "beside ranges of lux and kelvin"),
+        ({"random": RANGES | {"squares": "odd", "every": 2}}, "nothing else"),
+        ({"random": RANGES | {"squares": "odd", "lux": [400, 400]}}, "low < high"),
+        ({"random": RANGES | {"without": RANGES}}, "leaves under 1%"),
         ({"random": {"lux": [400, 800]}, "keyframes": [{"at": 1, "lux": 5}]}, "drawn at random"),
     ],
     ids=lambda value: str(value)[:40],
