@@ -151,6 +151,7 @@ class StaticAgent(Policy):
 
 
 def _refuse_unworkable(briefing: SoccerBriefing) -> None:
+    briefing.check_has_image("This agent")
     if briefing.locomotion == "joints":
         raise InputError("This agent gives walking speeds: use locomotion='walk' or 'glide', not 'joints'")
     if (frame_skip := round(briefing.step_s * FRAME_RATE_HZ)) > _MOST_FRAME_SKIP:

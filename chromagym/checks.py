@@ -1,7 +1,8 @@
 """Checks on what users type, with errors that name the culprit."""
 
+import contextlib
 import difflib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, TypeVar
 
 import pydantic
@@ -46,8 +47,15 @@ Model = TypeVar("Model", bound=pydantic.BaseModel)
 
 def parse(model: type[Model], given: Any, where: str) -> Model:
     """Validate `given`, or raise one `InputError` that lists each dotted key with its cause."""
-    try:
+    with refusing(where):
         return model.model_validate(given)
+
+
+@contextlib.contextmanager
+def refusing(where: str) -> Iterator[None]:
+    """Turn pydantic's error into that `InputError`."""
+    try:
+        yield
     except pydantic.ValidationError as error:
         causes = "; ".join(_describe(problem) for problem in error.errors())
         raise InputError(f"{where}: {causes}") from None

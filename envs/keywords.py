@@ -5,6 +5,8 @@ from typing import Annotated, Literal, Self
 import pydantic
 
 from chromagym.checks import Settings, one_of
+from chromagym.envs.randomization import RandomizationChoice
+from chromagym.sim.camera import CameraSettings
 from chromagym.sim.lighting import Kelvin, Lighting, Lux, Spectrum, choose_lighting
 from chromagym.sim.units import Period
 
@@ -24,6 +26,9 @@ class LightOptions(Settings):
 
 
 class CommonSettings(LightOptions):
+    camera: CameraSettings
+    randomize: RandomizationChoice = None
+    """What each episode draws afresh of the camera's settings and the surfaces' colours."""
     renderer: Annotated[Literal["raycast", "pybullet"], choice("raycast", "pybullet")] = "raycast"
     time_limit_s: Period | None = None
     """By default, the task's own."""
@@ -31,8 +36,10 @@ class CommonSettings(LightOptions):
     truth: bool = False
 
     @pydantic.model_validator(mode="after")
-    def _light_is_consistent(self) -> Self:
+    def _is_consistent(self) -> Self:
         self.light_for(LightOptions())
+        if self.randomize:
+            self.randomize.check_suits(self.camera)
         return self
 
     def light_for(self, options: LightOptions) -> Lighting:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from chromagym.arrays import Floats
+from chromagym.checks import refusing
 from chromagym.sim.camera import CameraSettings
 from chromagym.world import room
 from chromagym.world.scene import Pose, transform
@@ -14,6 +15,7 @@ _DOWNWARD_RAD = math.radians(27)
 _WALL_CLEARANCE_M = 0.75  # Keeps it in front of the clutter.
 
 
+@refusing("overview")
 def settings(robots_camera: CameraSettings, width: int, height: int) -> CameraSettings:
     """A flawless camera with the robot's exposure and white balance, so that changes of light show."""
     return CameraSettings(

@@ -1,17 +1,20 @@
 """The keywords of the soccer envs, and the options of `reset`."""
 
 import functools
+import itertools
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self, cast
 
+import cv2
 import numpy as np
 import pydantic
 
+from chromagym.envs.blob_colors import ColorsChoice
 from chromagym.envs.keywords import CommonSettings, LightOptions, choice
 from chromagym.sim.camera import WHOLE, CameraChoice, CameraSettings
 from chromagym.sim.units import Seconds, quantity
-from chromagym.world import field, room
-from chromagym.world.scene import Pose
+from chromagym.world import field, robot, room
+from chromagym.world.scene import Box, Pose
 
 MAX_ROBOTS = 16
 
@@ -56,6 +59,17 @@ def _stations(given: Any) -> Any:
     return [station for pair in pairs for station in pair][:given]
 
 
+def _apart(stations: tuple[_Station, ...]) -> tuple[_Station, ...]:
+    length_m, width_m, _ = cast(Box, robot.HULLS["skirt"].solid).size
+    boxes = [
+        ((1e3 * x, 1e3 * y), (1e3 * length_m, 1e3 * width_m), math.degrees(to)) for _, x, y, to in stations
+    ]
+    for one, other in itertools.combinations(range(len(boxes)), 2):
+        if cv2.rotatedRectangleIntersection(boxes[one], boxes[other])[0] != cv2.INTERSECT_NONE:
+            raise ValueError(f"{one} and {other} overlap: each is {length_m} m long and {width_m} m wide")
+    return stations
+
+
 class EpisodeOptions(LightOptions):
     """What `reset(options=...)` may change for one episode."""
 
@@ -76,11 +90,22 @@ class SoccerSettings(CommonSettings, EpisodeOptions):
         tuple[_Station, ...],
         pydantic.Field(max_length=MAX_ROBOTS),
         pydantic.BeforeValidator(_stations, json_schema_input_type=int | list[_Station]),
+        pydantic.AfterValidator(_apart),
     ] = ()
     clutter: Annotated[int, pydantic.Field(ge=0, le=room.MAX_CLUTTER), WHOLE] = 18
     frame_skip: Annotated[int, pydantic.Field(ge=1, le=300), WHOLE] = 1
     wait_s: Seconds = 0.0
     """Until then only the head moves, as before a kick-off. The time limit counts from then."""
+    observation: Annotated[Literal["image", "blobs"], choice("image", "blobs")] = "image"
+    """`blobs` replaces the image with the largest blob of each object colour."""
+    color_map: ColorsChoice | None = None
+    """For `blobs`: a `ColorMap`, or a file from `chromagym colors learn`."""
+
+    @pydantic.model_validator(mode="after")
+    def _map_is_used(self) -> Self:
+        if self.color_map and self.observation != "blobs":
+            raise ValueError('color_map would change nothing without observation="blobs"')
+        return self
 
     @functools.cached_property
     def stations(self) -> tuple[tuple[str, Pose], ...]:

@@ -7,7 +7,6 @@ import time
 from typing import Any, ClassVar, TypeAlias
 
 import cv2
-import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
@@ -15,6 +14,8 @@ from numpy.typing import NDArray
 from chromagym.arrays import Bytes, Floats
 from chromagym.checks import InputError, parse
 from chromagym.envs import overview
+from chromagym.envs.base import BaseEnv
+from chromagym.envs.blobs import BlobFinder
 from chromagym.envs.pitch import BALL, Pitch, Spot
 from chromagym.envs.settings import EpisodeOptions, SoccerSettings
 from chromagym.sim.camera import Camera
@@ -37,7 +38,7 @@ _VIEW_SIZE = (416, 320)
 _STILL = np.zeros(3)
 
 
-class SoccerEnv(gym.Env[Any, NDArray[Any]], abc.ABC):
+class SoccerEnv(BaseEnv[SoccerSettings], abc.ABC):
     """A task fills in `_begin` and `_score`."""
 
     metadata = {"render_modes": ["rgb_array", "human"], "render_fps": FRAME_RATE_HZ}  # noqa: RUF012
@@ -45,28 +46,23 @@ class SoccerEnv(gym.Env[Any, NDArray[Any]], abc.ABC):
     task: ClassVar[Task]
 
     def __init__(self, **keywords: Any) -> None:
-        self.settings = settings = parse(self.Settings, keywords, type(self).__name__)
-        self.render_mode = settings.render_mode
+        super().__init__(**keywords)
+        settings = self.settings
         self.metadata = self.metadata | {"render_fps": FRAME_RATE_HZ / settings.frame_skip}
         self._pitch = Pitch(settings)
         build = functools.partial(
             Mechanics, self._pitch.bodies, settings.locomotion, drawable=settings.renderer == "pybullet"
         )
-        self._no_window: InputError | None = None
-        try:
-            self._mechanics = build(window=self.render_mode == "human")
-        except InputError as error:
-            # Left for `step` to raise: Gymnasium's checker resets an env in every mode, display or none.
-            self._mechanics, self._no_window = build(), error
+        self._mechanics = self._with_window(build)
         self._camera = Camera(self._mechanics.bodies, settings.camera)
+        has_blobs = settings.observation == "blobs"
+        self._blobs = BlobFinder(settings.camera, settings.color_map) if has_blobs else None
         self._spectator: Camera | None = None
         self._kick_off = round(settings.wait_s * FRAME_RATE_HZ)
         limit_s = settings.time_limit_s or self.default_time_limit_s
         self._last_frame = self._kick_off + math.ceil(limit_s * FRAME_RATE_HZ - 1e-6)
         self._head = np.zeros(len(robot.JOINT_NAMES) if settings.locomotion == "joints" else 6)
         self._head[slice(3) if settings.locomotion == "joints" else slice(3, 6)] = 1
-        self._frame = -1
-        self._is_closed = False
         self._shown_s = 0.0
         joints = len(robot.JOINT_NAMES)
         self.action_space = spaces.Box(-1, 1, (joints if settings.locomotion == "joints" else 6,), np.float32)
@@ -108,8 +104,9 @@ class SoccerEnv(gym.Env[Any, NDArray[Any]], abc.ABC):
 
     def _senses(self) -> dict[str, spaces.Space[Any]]:
         camera = self.settings.camera
+        image = spaces.Box(0, 255, (camera.height, camera.width, 3), np.uint8)
         return {
-            "image": spaces.Box(0, 255, (camera.height, camera.width, 3), np.uint8),
+            self.settings.observation: self._blobs.space if self._blobs else image,
             "joints": spaces.Box(-math.pi, math.pi, (len(robot.JOINT_NAMES),), np.float32),
             "tilt": spaces.Box(-math.tau, math.tau, (2,), np.float32),
             "odometry": spaces.Box(-POSE_SPACE_HIGH, POSE_SPACE_HIGH),
@@ -125,20 +122,21 @@ class SoccerEnv(gym.Env[Any, NDArray[Any]], abc.ABC):
         streams = self.np_random.integers(2**62, size=5).tolist()
         task_rng, room_rng, body_rng, light_rng = map(np.random.default_rng, streams[:4])
         given = chosen.start or self.settings.start
-        self._frame = -1  # Until the places have passed their check.
+        self._is_running = False  # Until the places have passed their check.
         start, ball = self._begin(
             Pose(*given) if given else None, chosen.ball or self.settings.ball, task_rng
         )
         self._pitch.check_free(start, ball)
         self._mechanics.reset(self._pitch.placements(ball, room_rng), start, body_rng)
-        self._lamps = Lamps(lighting, light_rng)
-        self._camera.reset(streams[4])
-        self._frame = 0
+        camera, reflectances = self._vary(self.settings.camera, streams[4])
+        self.lamps = Lamps(lighting, light_rng, reflectances)
+        self._camera.reset(streams[4], camera)
+        self._frame, self._is_running = 0, True
         self._capture()
         return self._observe(), self._info()
 
     def step(self, action: NDArray[Any]) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        self._check_running()
+        self._check_can_step()
         command = self._checked(action)
         terms: Terms = {}
         for left in reversed(range(self.settings.frame_skip)):
@@ -183,15 +181,16 @@ class SoccerEnv(gym.Env[Any, NDArray[Any]], abc.ABC):
             spectator = self._spectator = Camera(self._mechanics.bodies, settings)
         spectator.reset(0)
         place = overview.viewpoint(self._mechanics.pose, self._ball)
-        return spectator.capture(self._mechanics.poses, place, _STILL, self._lamps, self._time_s)
+        return spectator.capture(self._mechanics.poses, place, _STILL, self.lamps, self._time_s)
 
     @property
-    def lamps(self) -> Lamps:
-        """The episode's light at any time. It is the truth, for scoring and not for agents."""
-        return self._lamps
+    def image(self) -> Bytes:
+        """The camera's latest frame, whatever the observation holds."""
+        self._check_running()
+        return self._image
 
     def close(self) -> None:
-        self._is_closed = True
+        super().close()
         self._mechanics.close()
 
     @property
@@ -202,15 +201,6 @@ class SoccerEnv(gym.Env[Any, NDArray[Any]], abc.ABC):
     def _ball(self) -> Spot:
         poses = self._mechanics.poses
         return poses.item(BALL, 0, 3), poses.item(BALL, 1, 3)
-
-    def _check_open(self) -> None:
-        if self._is_closed:
-            raise InputError("This env is closed")
-
-    def _check_running(self) -> None:
-        self._check_open()
-        if self._frame < 0:
-            raise gym.error.ResetNeeded("Call reset first")
 
     def _checked(self, action: Any) -> Floats:
         """The action as floats, clipped to the space."""
@@ -228,14 +218,16 @@ class SoccerEnv(gym.Env[Any, NDArray[Any]], abc.ABC):
     def _capture(self) -> None:
         body = self._mechanics
         look = body.look if self.settings.renderer == "pybullet" else None
-        self._image = self._camera.capture(
-            body.poses, body.camera, body.spin, self._lamps, self._time_s, look
-        )
+        self._image = self._camera.capture(body.poses, body.camera, body.spin, self.lamps, self._time_s, look)
 
     def _observe(self) -> Observation:
         body = self._mechanics
+        if self._blobs:
+            sight: NDArray[Any] = self._blobs(self._image)
+        else:
+            sight = self._image.copy() if self.render_mode else self._image
         return {
-            "image": self._image.copy() if self.render_mode else self._image,
+            self.settings.observation: sight,
             "joints": body.joints.astype(np.float32),
             "tilt": body.tilt.astype(np.float32),
             "odometry": body.odometry.astype(np.float32),
@@ -244,19 +236,16 @@ class SoccerEnv(gym.Env[Any, NDArray[Any]], abc.ABC):
     def _info(self) -> dict[str, Any]:
         info = {"time_s": self._time_s, **self._progress()}
         if self.settings.truth:
-            light, renderer = self._lamps.at(self._time_s), self._camera.renderer
+            renderer = self._camera.renderer
             info["truth"] = {
                 "labels": renderer.labels(),
                 "depth": renderer.depth(),
                 "pose": np.array(self._mechanics.pose),
                 "ball": np.array(self._ball),
-                "lux": light.lux,
-                "kelvin": light.kelvin,
+                **self._conditions(self._time_s),
             }
         return info
 
     def _keep_real_time(self) -> None:
-        if self._no_window:
-            raise self._no_window
         time.sleep(max(self._shown_s + self.briefing.step_s - time.monotonic(), 0))
         self._shown_s = time.monotonic()

@@ -37,6 +37,7 @@ class Scene(NamedTuple):
     bodies: list[Body]
     poses: Floats
     seed: int
+    camera: CameraSettings
 
 
 class Table:
@@ -72,8 +73,10 @@ class Table:
             raise InputError("Call reset first")
         return self._scene
 
-    def reset(self, kinds: Sequence[Kind], rng: np.random.Generator) -> None:
-        """Drop these objects on an empty table, and let them settle."""
+    def reset(
+        self, kinds: Sequence[Kind], rng: np.random.Generator, camera: CameraSettings | None = None
+    ) -> None:
+        """Drop these objects on an empty table, and let them settle. For `camera`, see `Camera.reset`."""
         if len(kinds) > MAX_OBJECTS:
             raise InputError(f"The table holds at most {MAX_OBJECTS} objects, not {len(kinds)}")
         for kind in kinds:
@@ -94,7 +97,7 @@ class Table:
             for index, kind in zip(chosen, kinds, strict=True)
         ]
         poses = np.array([np.eye(3, 4), *self._layer.lay(chosen, conditions.crowding, laying)])
-        self._show(Scene(chosen, [table.TABLE, *bodies], poses, seed))
+        self._show(Scene(chosen, [table.TABLE, *bodies], poses, seed, camera or self._arguments[0]))
 
     def frame(self, lamps: Lamps, time_s: float, box: Sequence[int] | None = None) -> Bytes:
         """The picture at a time. With a `box` (x, y, width, height), only the pixels in it need be right."""
@@ -159,7 +162,7 @@ class Table:
     def _show(self, scene: Scene) -> None:
         self._scene, self._full_s, self._has_truth = scene, 0.0, False
         self._camera.renderer.describe(scene.bodies)
-        self._camera.reset(scene.seed)
+        self._camera.reset(scene.seed, scene.camera)
         for drawing in filter(None, (self._drawing, self._window)):
             materials = [body.shapes[0].material for body in scene.bodies]
             drawing.show([0, *(index + 1 for index in scene.chosen)], scene.poses, materials)

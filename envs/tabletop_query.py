@@ -5,13 +5,13 @@ import math
 import operator
 from typing import Any, ClassVar
 
-import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
 from chromagym.arrays import Bytes
 from chromagym.checks import InputError, parse
 from chromagym.envs import quiz
+from chromagym.envs.base import BaseEnv
 from chromagym.envs.table import Table
 from chromagym.envs.tabletop_settings import TabletopOptions, TabletopSettings
 from chromagym.sim.lamps import Lamps
@@ -35,7 +35,7 @@ class _Count(int):
     """A vector env makes an integer array for a plain `int`, which another env's "yes" would not fit in."""
 
 
-class TabletopQuery(gym.Env[Any, Any]):
+class TabletopQuery(BaseEnv[TabletopSettings]):
     """Choose operators and regions, then answer a question about the table (section 4.2).
 
     The reward is eq. 11: each look loses its cost, and the answer earns or loses 100 α. Running out of time
@@ -47,17 +47,12 @@ class TabletopQuery(gym.Env[Any, Any]):
     default_time_limit_s = 120.0
 
     def __init__(self, **keywords: Any) -> None:
-        self.settings = settings = parse(self.Settings, keywords, type(self).__name__)
-        self.render_mode = settings.render_mode
+        super().__init__(**keywords)
+        settings = self.settings
         step_s = STEP_S * settings.frame_skip
         self.metadata = self.metadata | {"render_fps": 1 / step_s}
         build = functools.partial(Table, settings.camera, settings.renderer, settings.difficulty)
-        self._no_window: InputError | None = None
-        try:
-            self.table = build(window=self.render_mode == "human")
-        except InputError as error:
-            # Left for `step` to raise: Gymnasium's checker resets an env in every mode, display or none.
-            self.table, self._no_window = build(), error
+        self.table = self._with_window(build)
         self._background = self._learn_background()
         self.briefing = TabletopBriefing(
             operators=operator_tools(settings.operators),
@@ -73,7 +68,6 @@ class TabletopQuery(gym.Env[Any, Any]):
             self.briefing.observation_space,
             self.briefing.action_space,
         )
-        self._steps, self._is_closed = -1, False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -88,16 +82,16 @@ class TabletopQuery(gym.Env[Any, Any]):
         if question := query and read_question(query):
             quiz.check_question(question, objects)
         super().reset(seed=seed)
-        question_rng, kinds_rng, table_rng, light_rng = map(
-            np.random.default_rng, self.np_random.integers(2**62, size=4).tolist()
-        )
+        streams = self.np_random.integers(2**62, size=4).tolist()
+        question_rng, kinds_rng, table_rng, light_rng = map(np.random.default_rng, streams)
         self.question = question or quiz.draw_question(objects, question_rng)
         self.kinds = (
             quiz.draw_objects(self.question, objects, kinds_rng) if isinstance(objects, int) else objects
         )
-        self.table.reset(self.kinds, table_rng)
-        self.lamps = Lamps(lighting, light_rng)
-        self._steps, self._cost = 0, 0.0
+        camera, reflectances = self._vary(settings.camera, streams[2])
+        self.table.reset(self.kinds, table_rng, camera)
+        self.lamps = Lamps(lighting, light_rng, reflectances)
+        self._steps, self._cost, self._is_running = 0, 0.0, True
         self._capture()
         self.key = quiz.Key(self.table.owners())
         self.inspection = Inspection(
@@ -106,9 +100,7 @@ class TabletopQuery(gym.Env[Any, Any]):
         return self._observe(), self._info()
 
     def step(self, action: Any) -> tuple[dict[str, Any], float, bool, bool, dict[str, Any]]:
-        self._check_running()
-        if self._no_window:
-            raise self._no_window
+        self._check_can_step()
         number, inspection = self._checked(action), self.inspection
         self._steps += 1
         if self.settings.image:
@@ -151,7 +143,7 @@ class TabletopQuery(gym.Env[Any, Any]):
         return self._image if self.settings.image else self.table.frame(self.lamps, self._time_s, window)
 
     def close(self) -> None:
-        self._is_closed = True
+        super().close()
         self.table.close()
 
     @property
@@ -166,15 +158,6 @@ class TabletopQuery(gym.Env[Any, Any]):
         return Background.learn(
             [self.table.frame(lamps, look * STEP_S) for look in range(_BACKGROUND_FRAMES)]
         )
-
-    def _check_open(self) -> None:
-        if self._is_closed:
-            raise InputError("This env is closed")
-
-    def _check_running(self) -> None:
-        self._check_open()
-        if self._steps < 0:
-            raise gym.error.ResetNeeded("Call reset first")
 
     def _checked(self, action: Any) -> int:
         count = self.briefing.action_space.n
@@ -203,7 +186,6 @@ class TabletopQuery(gym.Env[Any, Any]):
     def _info(self) -> dict[str, Any]:
         info: dict[str, Any] = {"time_s": self._time_s}
         if self.settings.truth:
-            light = self.lamps.at(self._time_s)
             held = {
                 slot: self.key.objects_in(region)
                 for slot, region in enumerate(self.inspection.regions)
@@ -212,8 +194,7 @@ class TabletopQuery(gym.Env[Any, Any]):
             answer = self.question.true_answer(self.kinds)
             info["truth"] = {
                 **{name: array.copy() for name, array in self._surfaces.items()},
-                "lux": light.lux,
-                "kelvin": light.kelvin,
+                **self._conditions(self._time_s),
                 "objects": tuple(self.kinds),
                 "answer": _Count(answer) if isinstance(answer, int) else answer,
                 "held": held,

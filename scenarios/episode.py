@@ -22,6 +22,7 @@ class Step:
     """One instant: what the env showed, and what the agent made of it."""
 
     observation: Observation
+    """On the field it holds the image, even if the agent was given blobs instead."""
     reward: float
     """What came with the observation; zero for the first."""
     info: Mapping[str, Any]
@@ -69,6 +70,7 @@ def play(env: gym.Env[Any, Any], agent: Agent, seed: int) -> Iterator[Step]:
     if learner is not None:
         learner.start_learning()
     has_labels = isinstance(briefing_of(env), SoccerBriefing)
+    hides_image = has_labels and "image" not in briefing_of(env).observation_space.spaces
     action, reward, terminated, truncated = None, 0.0, False, False
     while True:
         taken, is_last = action, terminated or truncated
@@ -77,6 +79,8 @@ def play(env: gym.Env[Any, Any], agent: Agent, seed: int) -> Iterator[Step]:
         if learner is not None:
             may_go_on = info.get("is_success") and info["time_s"] < _time_limit_s(env)
             is_last = not learner.is_learning or (is_last and not may_go_on)
+        if hides_image:
+            observation = {**observation, "image": env.get_wrapper_attr("image")}
         percept = percept_of(agent, observation) if has_labels else None
         yield Step(observation, reward, info, percept, is_last, taken, agent)
         if is_last:

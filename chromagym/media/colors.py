@@ -7,14 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from chromagym.archives import Archive
 from chromagym.arrays import Bytes
 from chromagym.checks import InputError, one_of
 from chromagym.media.pictures import PathLike, make_room
+from chromagym.vision.color_file import ARCHIVE, load_colors
 from chromagym.vision.color_map import OTHER, ColorMap
 from chromagym.vision.images import as_rgb
-
-_ARCHIVE = Archive("chromagym_colors", 1, "a map from `chromagym colors learn`", max_bytes=256 << 20)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,17 +34,11 @@ class NamedColors:
             if color_map:
                 arrays |= {prefix + key: array for key, array in color_map.to_arrays().items()}
         make_room(Path(path))
-        _ARCHIVE.save(arrays, path)
+        ARCHIVE.save(arrays, path)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        with _ARCHIVE.open(path) as arrays:
-            rgb, ycbcr = (
-                {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
-                for prefix in ("map/", "ycbcr/")
-            )
-            names = dict(zip(arrays["labels"].tolist(), map(str, arrays["names"]), strict=True))
-            return cls(ColorMap.from_arrays(rgb), names, ColorMap.from_arrays(ycbcr) if ycbcr else None)
+        return cls(*load_colors(path))
 
     def segment(self, image: Bytes, color_space: str = "rgb") -> Bytes:
         """Labels under the light in which the colours were learned."""

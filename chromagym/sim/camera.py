@@ -24,8 +24,14 @@ GAINS_DB = {"low": -6.0, "mid": 0.0, "high": 6.0}
 SIZES = {"full": 208, "small": 52}
 READOUT_S = 0.02
 """From the first row's exposure to the last one's. Assumed."""
+LIMITS: dict[str, tuple[float, float]] = {
+    "white_balance": (MIN_KELVIN, MAX_KELVIN),
+    "shutter": (1e-5, 1 / 30),
+    "gain": (-24, 24),
+    "noise": (0, 20),
+    "vignetting": (0, 1.5),
+}
 
-_SHUTTER_RANGE_S, _GAIN_RANGE_DB = (1e-5, 1 / 30), (-24, 24)
 _AUTO_MEAN_SIGNAL = 0.14
 _AUTO_LAG_S = 0.3
 _DARK_SIGNAL = 1e-6
@@ -59,8 +65,11 @@ WHOLE = pydantic.BeforeValidator(_not_a_flag)
 _Side = Annotated[int, pydantic.Field(ge=16, le=4096), WHOLE]
 _Auto = float | Literal["auto"]
 _FieldOfView = Annotated[float, quantity(5, 140, {"deg": 1, "°": 1})]
-_WhiteBalance = Annotated[_Auto, _preset_or(WHITE_BALANCES_K, MIN_KELVIN, MAX_KELVIN, {"K": 1})]
-_Vignetting = Annotated[float, pydantic.Field(ge=0, le=1.5)]
+WhiteBalance = Annotated[_Auto, _preset_or(WHITE_BALANCES_K, *LIMITS["white_balance"], {"K": 1})]
+Shutter = Annotated[_Auto, _preset_or(SHUTTERS_S, *LIMITS["shutter"], {"s": 1, "ms": 1e-3})]
+Gain = Annotated[_Auto, _preset_or(GAINS_DB, *LIMITS["gain"], {"dB": 1})]
+Noise = Annotated[float, pydantic.Field(ge=0, le=LIMITS["noise"][1])]
+Vignetting = Annotated[float, pydantic.Field(ge=0, le=LIMITS["vignetting"][1])]
 
 
 class CameraSettings(Settings):
@@ -70,12 +79,12 @@ class CameraSettings(Settings):
     height: _Side = 160
     fov_deg: _FieldOfView = 56.9
     """Horizontal. Pixels are square."""
-    white_balance: _WhiteBalance = 5000.0
-    shutter: Annotated[_Auto, _preset_or(SHUTTERS_S, *_SHUTTER_RANGE_S, {"s": 1, "ms": 1e-3})] = 0.01
-    gain: Annotated[_Auto, _preset_or(GAINS_DB, *_GAIN_RANGE_DB, {"dB": 1})] = 0.0
-    noise: Annotated[float, pydantic.Field(ge=0, le=20)] = 1.0
+    white_balance: WhiteBalance = 5000.0
+    shutter: Shutter = 0.01
+    gain: Gain = 0.0
+    noise: Noise = 1.0
     """As a multiple of the real camera's."""
-    vignetting: _Vignetting = 1.0
+    vignetting: Vignetting = 1.0
     """As a multiple of the real camera's."""
     motion_blur: bool = True
     rolling_shutter: bool = True
@@ -103,8 +112,8 @@ class TableCamera(CameraSettings):
     width: _Side = 640
     height: _Side = 480
     fov_deg: _FieldOfView = 30.0
-    white_balance: _WhiteBalance = 3200.0
-    vignetting: _Vignetting = 0.25
+    white_balance: WhiteBalance = 3200.0
+    vignetting: Vignetting = 0.25
 
 
 def _named(given: Any) -> Any:
@@ -134,8 +143,9 @@ class Camera:
         self.is_automatic = "auto" in (settings.white_balance, settings.shutter, settings.gain)
         self.reset(0)
 
-    def reset(self, seed: int) -> None:
-        self._seed = seed
+    def reset(self, seed: int, settings: CameraSettings | None = None) -> None:
+        """New `settings` may differ in the numbers that have `LIMITS`, and in nothing else."""
+        self._seed, self.settings = seed, settings or self.settings
         self._metered, self._metered_s = np.full(3, _AUTO_MEAN_SIGNAL), -math.inf
         self._expose()
 
@@ -212,10 +222,10 @@ class Camera:
         wanted_s = SHUTTERS_S["mid"] * _AUTO_MEAN_SIGNAL / mean[1]  # At a gain of 0 dB.
         gain = 1.0 if settings.gain == "auto" else 10 ** (settings.gain / 20)
         self._shutter_s = float(
-            np.clip(wanted_s / gain, *_SHUTTER_RANGE_S) if settings.shutter == "auto" else settings.shutter
+            np.clip(wanted_s / gain, *LIMITS["shutter"]) if settings.shutter == "auto" else settings.shutter
         )
         if settings.gain == "auto":
-            least, most = (10 ** (db / 20) for db in _GAIN_RANGE_DB)
+            least, most = (10 ** (db / 20) for db in LIMITS["gain"])
             gain = float(np.clip(wanted_s / self._shutter_s, least, most))
         self._gains = (balance * (gain * self._shutter_s / SHUTTERS_S["mid"])).astype(np.float32)
         self._noise = settings.noise * math.sqrt(gain)  # Shot noise, after gamma 2.

@@ -50,7 +50,11 @@ class Lamps:
     moment, and stays when only levels change: switching a lamp off does not brighten the others.
     """
 
-    def __init__(self, lighting: Lighting, rng: np.random.Generator) -> None:
+    def __init__(
+        self, lighting: Lighting, rng: np.random.Generator, reflectances: Floats | None = None
+    ) -> None:
+        """`reflectances` has a spectrum for each material, in place of the usual ones."""
+        self._seen = None if reflectances is None else spectra.sensitivities(reflectances).astype(np.float32)
         lamps, self._sun = lighting.lamps, lighting.sun
         if not self._sun and any(keyframe.sun for keyframe in lighting.keyframes):
             self._sun = Sun(lux=0)
@@ -134,6 +138,9 @@ class Lamps:
                         )
                     self._own_tints[name][1].add(keyframe.at, keyframe.over, change.tint)
 
+    def _signals(self, tint: Tint) -> Singles:
+        return tint.signals if self._seen is None else tint.power @ self._seen
+
     def _drive_for(self, lux: float, levels: list[float]) -> float:
         share = sum(map(operator.mul, self._weights, levels))
         return lux / share if share > _ALL_OFF else lux
@@ -169,22 +176,22 @@ class Lamps:
             untils_s += until_s, tint_until_s
             if own is None:
                 own = np.zeros((len(following), len(tint.signals)), np.float32)
-            own[index] = level * self._intensity * tint.signals
-            own[-1] += ambient * share * tint.signals
+            own[index] = level * self._intensity * self._signals(tint)
+            own[-1] += ambient * share * self._signals(tint)
             own_per_kelvin += share / tint.kelvin
         following[-1] = ambient * room
         sunlight = None
         if sun:
             (lux, lux_until_s), (tint, tint_until_s) = self._sun_lux.at(time_s), self._sun_tint.at(time_s)
             untils_s += lux_until_s, tint_until_s
-            sunlight = lux / sun.reach * tint.signals
+            sunlight = lux / sun.reach * self._signals(tint)
         rig = _Rig(total, room, own_per_kelvin, np.array(following, np.float32)[:, None], own, sunlight)
         return rig, min(untils_s)
 
     def _light_at(self, time_s: float) -> tuple[Light, float]:
         drive, tint, room_until_s = self._room_at(time_s)
         rig, rig_until_s = self._rig.at(time_s)
-        response, kelvin = rig.following * (drive * tint.signals), tint.kelvin
+        response, kelvin = rig.following * (drive * self._signals(tint)), tint.kelvin
         if rig.own is not None:
             response += drive * rig.own
             if rig.total > _ALL_OFF:

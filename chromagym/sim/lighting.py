@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 import pydantic
 
-from chromagym.checks import InputError, one_of, parse, unknown
+from chromagym.checks import InputError, one_of, parse, refusing, unknown
 from chromagym.sim.fixtures import CEILING_PANELS, Colored, Lamp, Spectrum, Sun
 from chromagym.sim.schedule import BY_NAME, Keyframe, Keyframes, RandomLight
 from chromagym.sim.units import Kelvin, Lux, Seconds, Share, quantity
@@ -33,6 +33,13 @@ class Lighting(Colored):
     """How far the lamps' output swings about its mean, at twice the mains frequency."""
     mains_hz: Annotated[float, quantity(45, 65, {"Hz": 1})] = 60.0
     description: str = ""
+
+    def __init__(self, /, **fields: Any) -> None:
+        with refusing("Lighting"):
+            super().__init__(**fields)
+
+    # Or pydantic would call it for a `Lighting` inside other settings too, whose errors name the whole key.
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
 
     @pydantic.model_validator(mode="wrap")
     @classmethod

@@ -41,7 +41,7 @@ def _pair(given: Any) -> Any:
 
 
 BY_NAME = pydantic.BeforeValidator(_by_name)
-_PAIR = pydantic.BeforeValidator(_pair)
+PAIR = pydantic.BeforeValidator(_pair)
 
 
 class LampChange(Colored):
@@ -71,8 +71,8 @@ Keyframes = Annotated[tuple[Keyframe, ...], pydantic.BeforeValidator(_few_enough
 
 
 class LightRange(Settings):
-    lux: Annotated[tuple[Lux, Lux], _PAIR]
-    kelvin: Annotated[tuple[Kelvin, Kelvin], _PAIR]
+    lux: Annotated[tuple[Lux, Lux], PAIR]
+    kelvin: Annotated[tuple[Kelvin, Kelvin], PAIR]
 
     @pydantic.model_validator(mode="after")
     def _ascends(self) -> Self:
@@ -97,9 +97,9 @@ def _check_ascending(**ranges: tuple[float, float]) -> None:
 class RandomLight(Settings):
     """Ranges from which each episode draws its light. What has no range is not random."""
 
-    lux: Annotated[tuple[Lux, Lux], _PAIR] | None = None
+    lux: Annotated[tuple[Lux, Lux], PAIR] | None = None
     """Drawn evenly in its logarithm."""
-    kelvin: Annotated[tuple[Kelvin, Kelvin], _PAIR] | None = None
+    kelvin: Annotated[tuple[Kelvin, Kelvin], PAIR] | None = None
     """Drawn evenly in mireds."""
     spectra: tuple[Spectrum, ...] = ()
     """Equally likely. Beside a range of `kelvin`, they get half of the draws."""

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 
 from gymnasium import spaces
 
+from chromagym.checks import InputError
 from chromagym.world.camera import Pinhole
 from chromagym.world.field import Target
 from chromagym.world.scene import Pose
@@ -29,3 +30,8 @@ class SoccerBriefing:
     """Uniform colour and place of each robot that stands on the field."""
     ball: tuple[float, float] | None
     """Where the ball starts, in the one task that tells."""
+
+    def check_has_image(self, who: str) -> None:
+        """Refuse an env whose observation has no image."""
+        if "image" not in self.observation_space.spaces:
+            raise InputError(f'{who} needs the camera\'s image, which observation="blobs" leaves out')

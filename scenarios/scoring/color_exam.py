@@ -41,7 +41,7 @@ class _Showroom(AiboColorLearning):
                 self.reset(seed=seed, options={"start": start})
             except InputError:  # Something stands there.
                 continue
-            self._lamps, self._frame = lamps, round(time_s * FRAME_RATE_HZ)
+            self.lamps, self._frame = lamps, round(time_s * FRAME_RATE_HZ)
             self._capture()
             yield self._observe(), self._camera.renderer.labels()
 

@@ -25,6 +25,7 @@ class Segmenter:
     """Shows what a function makes of each image, and stands still."""
 
     def __init__(self, name: str, segment: Callable[[Bytes], Any], briefing: SoccerBriefing) -> None:
+        briefing.check_has_image(repr(name))
         self._what, self._segment = f"What {name!r} returns for an image", segment
         self._action_shape = briefing.action_space.shape
 

@@ -1,9 +1,11 @@
 """What holds for every env: Gymnasium's contract, keywords, truth and rendering."""
 
+import contextlib
 import shutil
 import subprocess
 import sys
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -182,3 +184,35 @@ def test_a_closed_env_says_so(make):
     env.close()
     with pytest.raises(InputError, match="closed"):
         env.step(STILL)
+
+
+def test_an_overview_of_an_impossible_size_is_refused(make):
+    env = make()
+    env.reset()
+    with pytest.raises(InputError, match=r"overview: width: .* 16"):
+        env.unwrapped.overview(5, 5)
+
+
+@pytest.mark.parametrize(
+    ("other", "overlaps"),
+    [
+        ((1, 0, 0), True),
+        ((1.25, 0, 0), True),
+        ((1, 0.22, 0), False),
+        ((1, 0.22, 1.5), True),
+        ((1.3, 0, 3.14), False),
+    ],
+)
+def test_robots_may_stand_close_but_not_overlap(make, other, overlaps):
+    with pytest.raises(InputError, match="robots: 0 and 1 overlap") if overlaps else contextlib.nullcontext():
+        make(robots=[("red", 1, 0, 0), ("navy", *other)])
+
+
+@pytest.mark.parametrize("name", chromagym.ENVS)
+def test_every_env_needs_a_reset_first_and_says_when_it_is_closed(make, name):
+    env = make(name).unwrapped
+    with pytest.raises(gym.error.ResetNeeded):
+        env.step(env.action_space.sample())
+    env.close()
+    with pytest.raises(InputError, match="closed"):
+        env.reset()

@@ -96,7 +96,7 @@ def test_a_broken_module_in_the_current_folder_is_located(env, tmp_path, monkeyp
 
 
 def test_a_foreign_env_is_refused():
-    with pytest.raises(InputError, match="Expected one chromagym env"):
+    with pytest.raises(InputError, match="Expected a chromagym env"):
         make_agent("static", gym.make("CartPole-v1"))
 
 

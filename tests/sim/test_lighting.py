@@ -5,7 +5,7 @@ import numpy as np
 import pydantic
 import pytest
 
-from chromagym.checks import InputError
+from chromagym.checks import InputError, parse
 from chromagym.sim.lighting import PRESETS, Kelvin, Lighting, Lux, Seconds, choose_lighting
 
 LAMP = {"position": [0, 0, 2]}
@@ -128,3 +128,13 @@ def test_the_schema_has_the_short_forms():
 
     names, keyframes, mapping = Keywords.model_json_schema()["$defs"]["Lighting"]["anyOf"]
     assert (names["enum"], keyframes["type"], mapping["type"]) == (list(PRESETS), "array", "object")
+
+
+def test_a_direct_call_raises_our_error_and_a_nested_one_keeps_its_whole_key():
+    class Keywords(pydantic.BaseModel):
+        light: Lighting
+
+    with pytest.raises(InputError, match=r"^Lighting: lux: must be a number"):
+        Lighting(lux=-1)
+    with pytest.raises(InputError, match=r"^env: light\.lux: must be a number"):
+        parse(Keywords, {"light": {"lux": -1}}, "env")
