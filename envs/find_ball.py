@@ -14,6 +14,7 @@ from chromagym.envs.pitch import BALL, Spot, ball_transform
 from chromagym.envs.settings import SoccerSettings
 from chromagym.envs.soccer import SoccerEnv, Terms
 from chromagym.sim.camera import WHOLE
+from chromagym.sim.units import quantity
 from chromagym.world import field
 from chromagym.world.camera import FRAME_RATE_HZ
 from chromagym.world.scene import Pose
@@ -24,10 +25,20 @@ BALL_RANGE_M = (1.0, 2.5)
 _START_HALF_M = (0.25, 0.25)
 _REACH_REWARD = 10.0
 _COST_PER_S = 0.1
+_Range = Annotated[float, quantity(0.4, 2.8, {"m": 1})]
 
 
 class FindBallSettings(SoccerSettings):
     rounds: Annotated[int, pydantic.Field(ge=1), WHOLE] = 1
+    ball_range_m: tuple[_Range, _Range] = BALL_RANGE_M
+    """The least and the greatest distance at which the ball appears."""
+
+    @pydantic.field_validator("ball_range_m")
+    @classmethod
+    def _is_a_range(cls, limits: tuple[float, float]) -> tuple[float, float]:
+        if limits[1] - limits[0] < 0.2 - 1e-9:
+            raise ValueError(f"must be [low, high], at least 0.2 m apart, not {list(limits)}")
+        return limits
 
 
 class AiboFindBall(SoccerEnv):
@@ -46,7 +57,7 @@ class AiboFindBall(SoccerEnv):
         return start, ball
 
     def _hide_ball(self, robot: Pose) -> Spot:
-        nearest, farthest = BALL_RANGE_M
+        nearest, farthest = self.settings.ball_range_m
         return self._pitch.free_place(
             field.LINES_HALF_M, self._rng, lambda x, y: nearest <= math.dist(robot[:2], (x, y)) <= farthest
         )

@@ -1,4 +1,4 @@
-"""From an agent's name, built-in or `module:factory`, to the agent."""
+"""From an agent's name, built-in, `sb3:path` or `module:factory`, to the agent."""
 
 import functools
 import importlib
@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from chromagym.agents.base import Agent
-from chromagym.checks import InputError, Settings, parse, unknown
+from chromagym.agents.learned import names as learned
+from chromagym.checks import InputError, Settings, one_of, parse, unknown
 from chromagym.files import allow_local_imports
 from chromagym.scenarios.arenas import BUILT_IN, Arena, Briefing, arena_of
 from chromagym.scenarios.fingerprint import note_import
@@ -32,7 +33,9 @@ class Recipe(NamedTuple):
 
     @property
     def sources(self) -> tuple[Source, ...]:
-        """A user's factory, and the files that its arguments name."""
+        """A user's factory, and the files that its arguments name; or a trained model's file."""
+        if self.name.startswith(learned.PREFIX):
+            return (learned.model_file(self.name),)
         return (self.name, *files_named(self.args)) if module_of(self.name) else ()
 
 
@@ -42,9 +45,11 @@ def sources_in(env_args: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def check_name(name: object) -> str:
-    """Return `name` if it is built in or has the form `module:factory`. Nothing is imported."""
+    """Return `name` if it is built in or has the form `sb3:path` or `module:factory`. Nothing is read."""
     if not isinstance(name, str) or (":" not in name and name not in BUILT_IN):
         raise InputError(f"{unknown('agent', name, BUILT_IN)}; or name your own as module:factory")
+    if name.startswith(learned.PREFIX):
+        return name
     module, _, factory = name.partition(":")
     parts = [*module.split("."), factory]
     if name not in BUILT_IN and (module.endswith(".py") or not all(part.isidentifier() for part in parts)):
@@ -80,7 +85,8 @@ def new_agent(recipe: Recipe, briefing: Briefing) -> Agent:
     check_fit(recipe, arena_of(type(briefing)))
     name, function = recipe.name, find_factory(recipe)
     factory = functools.partial(function, **recipe.args)
-    if name in BUILT_IN or isinstance(function, type) or not isinstance(briefing, SoccerBriefing):
+    is_ours = name in BUILT_IN or name.startswith(learned.PREFIX)
+    if is_ours or isinstance(function, type) or not isinstance(briefing, SoccerBriefing):
         return _adopt(name, factory(briefing), briefing)
     if _FUNCTIONS.get(name) is not function:
         try:
@@ -126,6 +132,8 @@ def find_factory(recipe: Recipe) -> Callable[..., Any]:
     name = check_name(recipe.name)
     if name in BUILT_IN:
         return BUILT_IN[name].agents[name]
+    if name.startswith(learned.PREFIX):
+        return _trained(recipe)
     module_name, factory_name = name.split(":")
     if module_name not in sys.modules:
         note_import(name)
@@ -141,6 +149,15 @@ def find_factory(recipe: Recipe) -> Callable[..., Any]:
         forms = f"{factory_name}(briefing{more}) or {factory_name}(image{more})"
         raise InputError(f"Agent {name!r} must be callable as {forms}: {error}") from None
     return factory
+
+
+def _trained(recipe: Recipe) -> Callable[..., Agent]:
+    learned.check_extra(f"Agent {recipe.name!r}")
+    for key in recipe.args:
+        one_of("key of agent_args", key, ["deterministic"])
+    from chromagym.agents.learned import agent, storage
+
+    return functools.partial(agent.TrainedAgent, storage.load(learned.model_file(recipe.name)))
 
 
 def _import(module_name: str, agent_name: str) -> ModuleType:

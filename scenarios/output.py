@@ -1,6 +1,7 @@
 """Writing results into a user's folder without harming what is there."""
 
 import contextlib
+import fcntl
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -43,6 +44,23 @@ def writing(folder: Path) -> Iterator[None]:
     except OSError as error:
         cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror or error
         raise InputError(f"Cannot write to the folder {folder}: {cause}") from None
+
+
+@contextlib.contextmanager
+def locked(folder: Path, job: str) -> Iterator[None]:
+    """Keep other jobs of that kind out of the folder. The system lets go however this process ends."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = (folder / f".{job}.lock").open("a")
+    with lock:
+        with writing(folder):
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(
+                    f"Another {job} is running in {folder}. Wait for it, or choose another --out."
+                ) from None
+        yield
 
 
 def check_ours(folder: Path, generator: str, names: Sequence[str]) -> None:

@@ -16,6 +16,7 @@ from chromagym.scenarios.color_lessons import CalibrationLights
 from chromagym.scenarios.dotted import assign
 from chromagym.scenarios.factories import Recipe, check_fit, check_name, sources_in
 from chromagym.scenarios.scoring.metrics import Metric
+from chromagym.scenarios.training.settings import Training
 from chromagym.scenarios.user_code import Source
 
 FIRST_SEED = 10_000
@@ -80,8 +81,8 @@ class Scenario(Settings):
     env_args: dict[str, Any] = Field({}, description="The env's keywords.")
     agent: Annotated[str, AfterValidator(check_name)] = Field(
         default_factory=str,
-        description="A built-in name, module:factory, or module:function from image to labels. "
-        "By default adaptive on the field, and hippo-plus on the tabletop.",
+        description="A built-in name, sb3:path, module:factory, or module:function from image to "
+        "labels. By default adaptive on the field, and hippo-plus on the tabletop.",
     )
     agent_args: dict[str, pydantic.JsonValue] = Field({}, description="Keywords for the agent's factory.")
     beside: Annotated[str, AfterValidator(check_name)] | None = Field(
@@ -93,6 +94,7 @@ class Scenario(Settings):
     seeds: _Seeds = Field(1, description=f"How many, counting from {FIRST_SEED}, or a list of them.")
     sweep: dict[str, _Axis] = Field({}, description="A grid: dotted keys, each with a list of values.")
     expect: tuple[Expectation, ...] = ()
+    train: Training | None = Field(None, description="Settings for `chromagym train`.")
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -115,7 +117,9 @@ class Scenario(Settings):
     def _without_unused_keys(self, dump: pydantic.SerializerFunctionWrapHandler) -> dict[str, Any]:
         """So that pages and baselines mention them only where they are used."""
         return {
-            key: value for key, value in dump(self).items() if value or key not in ("agent_args", "beside")
+            key: value
+            for key, value in dump(self).items()
+            if value or key not in ("agent_args", "beside", "train")
         }
 
     @pydantic.model_validator(mode="after")

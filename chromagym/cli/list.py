@@ -18,6 +18,7 @@ def list_names() -> None:
     _section("Envs", {name: _task(name, env_class(name)) for name in ENVS})
     for arena in ARENAS:
         agents = {name: _first_line(factory) for name, factory in arena.agents.items()}
+        agents["sb3:path"] = "A model that stable-baselines3 or `chromagym train` has saved."
         agents["module:factory"] = "Your own: factory(briefing) has reset and act."
         _section(f"{arena.name.capitalize()} agents", agents)
     _section("Scenarios", {name: load_scenario(name).description for name in BUILTIN})

@@ -17,6 +17,7 @@ from chromagym.cli import (
     schema,
     solve,
     sweep,
+    train,
 )
 from chromagym.cli import list as list_command
 from chromagym.cli.errors import without_traceback
@@ -40,6 +41,7 @@ app.command("run")(without_traceback(run.run))
 app.command("schema")(without_traceback(schema.schema))
 app.command("solve")(without_traceback(solve.solve))
 app.command("sweep")(without_traceback(sweep.sweep))
+app.command("train")(without_traceback(train.train))
 
 
 def _show_version(is_asked: bool) -> None:

@@ -22,11 +22,11 @@ def paper(
     ] = None,
 ) -> None:
     """Rerun the paper's experiments, and write a page with its figures beside ours."""
-    from chromagym.cli.sweep_display import progress_bar
+    from chromagym.cli.sweep_display import watcher
     from chromagym.scenarios.output import REPORT
     from chromagym.scenarios.paper.reproduce import RESULTS, reproduce
 
-    with progress_bar() as show:
+    with watcher() as show:
         found = reproduce(out, only=only, most_seeds=seeds, jobs=jobs, on_progress=show)
     typer.echo(found.summary)
     for experiment, line in found.missed:

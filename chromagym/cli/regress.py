@@ -29,12 +29,12 @@ def regress(
     ] = None,
 ) -> None:
     """Check scenarios against their `expect` lines and a baseline. Exit with 1 if a cell fails."""
-    from chromagym.cli.sweep_display import progress_bar
+    from chromagym.cli.sweep_display import watcher
     from chromagym.scenarios.gating import gate_output
     from chromagym.scenarios.gating import regress as runner
 
     gate_output.check_targets(junit, summary, baseline)
-    with progress_bar() as show:
+    with watcher() as show:
         verdicts = runner.regress(
             sources or (),
             baseline=baseline,

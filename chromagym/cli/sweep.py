@@ -57,7 +57,7 @@ def sweep(
             if not pool.size:
                 typer.echo("The scheduler has no workers yet; the sweep starts when one joins.", err=True)
             request = Request(scenario, folder, source, assignments or ())
-            show = stack.enter_context(sweep_display.progress_bar())
+            show = stack.enter_context(sweep_display.watcher())
             [results] = sweep_many(
                 [request], pool, stall_s=timeout, retry_errors=retry_errors, on_progress=show
             )

@@ -2,14 +2,12 @@
 
 import contextlib
 import math
-import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 
 import typer
-from rich import progress as bars
-from rich.console import Console
 
+from chromagym.cli.progress import progress_bar
 from chromagym.scenarios.dotted import as_text
 from chromagym.scenarios.scoring.statistics import CellSummary, estimate, summarize
 from chromagym.scenarios.sweeping.results import Episode, Results
@@ -22,19 +20,9 @@ _MEANS = ("time_s", "return", "mean_iou", "cost", "looks")
 
 
 @contextlib.contextmanager
-def progress_bar() -> Iterator[Callable[[Progress], None]]:
-    """A watcher that draws a bar if the standard error is a terminal, and says what an earlier run left."""
-    bar = bars.Progress(
-        bars.TextColumn("{task.description}"),
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TimeRemainingColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        refresh_per_second=2,
-        disable=not sys.stderr.isatty(),
-    )
-    task, has_begun = bar.add_task("Starting", total=None), False
+def watcher() -> Iterator[Callable[[Progress], None]]:
+    """Draws the bar, and says what an earlier run left."""
+    has_begun = False
 
     def show(progress: Progress) -> None:
         nonlocal has_begun
@@ -51,7 +39,8 @@ def progress_bar() -> Iterator[Callable[[Progress], None]]:
         errors = f", {progress.errors:,} in error" if progress.errors else ""
         bar.update(task, completed=progress.done, description=doing + errors)
 
-    with contextlib.nullcontext() if bar.disable else bar:
+    with progress_bar() as bar:
+        task = bar.add_task("Starting", total=None)
         yield show
 
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from chromagym.agents.tabletop.timing import QUERY
 from chromagym.scenarios.arenas import SOCCER, TABLETOP, Arena
+from chromagym.scenarios.charts import Chart
 from chromagym.scenarios.dotted import as_assignments
 from chromagym.scenarios.paper import soccer, tabletop, timings
-from chromagym.scenarios.paper.charts import Chart
 from chromagym.scenarios.paper.lines import Line
 from chromagym.scenarios.paper.trials import Trials
 from chromagym.scenarios.reader import load_scenario

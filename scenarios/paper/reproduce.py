@@ -8,9 +8,9 @@ from pathlib import Path
 from chromagym.checks import one_of
 from chromagym.scenarios import output, pages
 from chromagym.scenarios.arenas import ARENAS
+from chromagym.scenarios.charts import Chart
 from chromagym.scenarios.panels import LABEL_RGB
 from chromagym.scenarios.paper import pictures
-from chromagym.scenarios.paper.charts import Chart
 from chromagym.scenarios.paper.experiments import EXPERIMENTS, ILLUMINATIONS, Experiment, requests
 from chromagym.scenarios.paper.lines import Line
 from chromagym.scenarios.paper.trials import Trials

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from chromagym.envs.tabletop_settings import TabletopSettings
-from chromagym.scenarios.paper.charts import Chart, Point
+from chromagym.scenarios.charts import Chart, Point
 from chromagym.scenarios.paper.lines import COST, PERCENT, POINTS, Line, clearly_above, measured
 from chromagym.scenarios.paper.trials import Trial, Trials
 from chromagym.world.questions import FORMS, read_question

@@ -9,9 +9,9 @@ import gymnasium as gym
 from chromagym.agents.base import Agent
 from chromagym.agents.tabletop.timing import QUERY, planning_time_s
 from chromagym.envs.tabletop_settings import DIFFICULTIES
+from chromagym.scenarios.charts import Chart, Point
 from chromagym.scenarios.episode import table_of
 from chromagym.scenarios.harness import make_agent
-from chromagym.scenarios.paper.charts import Chart, Point
 from chromagym.scenarios.paper.lines import MS, Line, measured
 from chromagym.scenarios.paper.trials import Trials
 from chromagym.scenarios.scenario import FIRST_SEED

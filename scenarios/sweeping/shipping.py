@@ -83,7 +83,7 @@ def _code_lines(found: Ingredients) -> frozenset[str]:
 
 
 def _weight_lines(found: Ingredients) -> frozenset[str]:
-    paths = [path for path in found.data if path.suffix in WEIGHTS and path.exists()]
+    paths = [path for path in found.data if path.suffix in {*WEIGHTS, ".zip"} and path.exists()]
     return frozenset(f"file {path.name} {file_digest(path)}" for path in paths)
 
 

@@ -1,7 +1,6 @@
 """Keeping each episode as it finishes, so that none is lost, played twice or mixed with another's."""
 
 import contextlib
-import fcntl
 import importlib.metadata
 import json
 import math
@@ -10,7 +9,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from chromagym.checks import InputError, parse
-from chromagym.scenarios import output
 from chromagym.scenarios.scenario import Scenario
 from chromagym.scenarios.scoring.metrics import METRICS, Outcome
 from chromagym.scenarios.sweeping import database
@@ -19,7 +17,6 @@ from chromagym.scenarios.sweeping.results import WORST_FIRST, Results
 
 FILMED_EPISODES = 12
 """How many of each agent's worst episodes keep their frames."""
-_LOCK = ".sweep.lock"
 
 
 def read_results(folder: str | Path) -> Results:
@@ -32,23 +29,6 @@ def read_results(folder: str | Path) -> Results:
     plan, document, source, overrides, version = row
     scenario = parse(Scenario, json.loads(document), str(folder / database.STORE))
     return Results(scenario, version, folder, json.loads(source), tuple(json.loads(overrides)), plan)
-
-
-@contextlib.contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keep other sweeps out of the folder. The system lets go of the lock however this process ends."""
-    with output.writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = (folder / _LOCK).open("a")
-    with lock:
-        with output.writing(folder):
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(
-                    f"Another sweep is running in {folder}. Wait for it, or choose another --out."
-                ) from None
-        yield
 
 
 class Store:

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from chromagym.checks import InputError
+from chromagym.scenarios.output import locked
 from chromagym.scenarios.scenario import Scenario
 from chromagym.scenarios.sweeping import database, export
 from chromagym.scenarios.sweeping.dispatch import Dispatcher, Place, check_agents
 from chromagym.scenarios.sweeping.plan import Plan, make_plan
 from chromagym.scenarios.sweeping.pool import STALL_S, Pool, open_pool
 from chromagym.scenarios.sweeping.results import Results
-from chromagym.scenarios.sweeping.store import Store, locked
+from chromagym.scenarios.sweeping.store import Store
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def sweep_many(
 
 
 def _open(stack: contextlib.ExitStack, folder: Path, plan: Plan) -> Store:
-    stack.enter_context(locked(folder))
+    stack.enter_context(locked(folder, "sweep"))
     export.check_csv_is_ours(folder)
     return Store(stack.enter_context(database.creating(folder)), folder, plan)
 

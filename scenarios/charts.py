@@ -27,7 +27,7 @@ class Chart:
     is_logarithmic: bool = False
 
     def svg(self) -> bytes:
-        from matplotlib.figure import Figure  # Slow to import, and only this command draws.
+        from matplotlib.figure import Figure  # Slow to import.
 
         figure = Figure(figsize=(5.6, 3.8), layout="constrained")
         axes = figure.subplots()

@@ -1,0 +1,1 @@
+"""`chromagym train`. Only `settings` can be imported without the `train` extra."""
