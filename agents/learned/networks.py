@@ -7,6 +7,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 from torch import nn
 
+from chromagym.agents.learned.slots import SlotPolicy
 from chromagym.agents.learned.spots import Spots
 
 ALGORITHMS: dict[str, type[BaseAlgorithm]] = {"PPO": PPO, "SAC": SAC}
@@ -19,6 +20,7 @@ def policy_of(
     usual = ALGORITHMS[algorithm].policy_aliases["MultiInputPolicy"]
     choices: dict[str, tuple[type[BasePolicy], dict[str, Any]]] = {
         "sb3": (usual, {}),
+        "slots": (SlotPolicy, {}),
         "spots": (usual, {"features_extractor_class": Spots, "activation_fn": nn.ReLU}),
     }
     policy, keywords = choices[network]
