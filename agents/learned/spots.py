@@ -19,14 +19,14 @@ class Spots(BaseFeaturesExtractor):
     for every place. A dense layer over the picture would have to learn each place apart.
     """
 
-    def __init__(self, observation_space: spaces.Dict, colors: int = 8, shapes: int = 12) -> None:
+    def __init__(self, observation_space: spaces.Dict, colors: int = 16, shapes: int = 16) -> None:
         sizes = {key: space.shape or () for key, space in observation_space.items()}
         _, height, width = sizes.pop("image")
         super().__init__(
             observation_space, shapes * (height // 4 + width // 4) + sum(map(math.prod, sizes.values()))
         )
         self._others = list(sizes)
-        self.colors = nn.Conv2d(3, colors, 2, stride=2)
+        self.colors = nn.Conv2d(3, colors, 4, stride=2, padding=1)
         self.shapes = nn.Conv2d(colors, shapes, 3, padding=1)
         self.opponents: torch.Tensor
         self.register_buffer("opponents", torch.tensor(_OPPONENTS))
@@ -36,9 +36,8 @@ class Spots(BaseFeaturesExtractor):
         # Turning the filters into opponent colours costs less than turning the picture.
         filters = torch.einsum("ojyx,ji->oiyx", self.colors.weight, self.opponents)
         assert self.colors.bias is not None
-        found = nn.functional.conv2d(
-            image, filters, self.colors.bias - _USUAL_LEVEL * filters.sum((1, 2, 3)), 2
-        )
+        bias = self.colors.bias - _USUAL_LEVEL * filters.sum((1, 2, 3))
+        found = nn.functional.conv2d(image, filters, bias, self.colors.stride, self.colors.padding)
         found = self.shapes(nn.functional.max_pool2d(found, 2).relu())
-        spots = [found.amax(axis).relu() for axis in (2, 3)]
+        spots = [found.max(axis).values.relu() for axis in (2, 3)]
         return torch.cat([each.flatten(1) for each in spots + [observations[key] for key in self._others]], 1)

@@ -8,7 +8,7 @@ sweep:
   env_args.lux: [100, 200, 400, 800, 1600, 3200, 6400]
   env_args.kelvin: [2000, 2300, 3000, 4000, 6500]
 train:
-  steps: 200000
+  steps: 320000
   envs: 16
   senses: [image]
   move_head: false
@@ -16,6 +16,7 @@ train:
   warm_up: {steps: 60000, env_args: {ball_range_m: [0.5, 1.5]}}
   settings:
     n_steps: 64
+    n_epochs: 3
     learning_rate: 0.001
     gamma: 0.9
     gae_lambda: 0.8
