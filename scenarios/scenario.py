@@ -17,7 +17,7 @@ from chromagym.scenarios.dotted import assign
 from chromagym.scenarios.factories import Recipe, check_fit, check_name, sources_in
 from chromagym.scenarios.scoring.metrics import Metric
 from chromagym.scenarios.training.settings import Training
-from chromagym.scenarios.user_code import Source
+from chromagym.scenarios.user_code import Source, files_named
 
 FIRST_SEED = 10_000
 MAX_EPISODES = 1_000_000
@@ -180,7 +180,7 @@ class Scenario(Settings):
     @property
     def sources(self) -> tuple[Source, ...]:
         """The user's code and files that an episode draws on."""
-        return *self.recipe.sources, *self.env_sources
+        return *self.recipe.sources, *self.env_sources, *files_named(self.env_args.get("color_map"))
 
     @property
     def seed_list(self) -> Sequence[int]:

@@ -5,7 +5,7 @@ env_args: {camera: small, locomotion: glide, frame_skip: 8}
 agent: sb3:find-ball
 seeds: 10
 sweep:
-  env_args.lux: [100, 200, 400, 800, 1600, 3200, 6400]
+  env_args.lux: [100, 200, 400, 800, 1600, 3200]
   env_args.kelvin: [2000, 2300, 3000, 4000, 6500]
 train:
   steps: 320000

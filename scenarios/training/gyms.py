@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -10,7 +10,6 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from chromagym.agents.learned.agent import BODY_ACTIONS
 from chromagym.checks import InputError, one_of
@@ -49,15 +48,25 @@ class Gyms(DummyVecEnv):
     """Copies of a scenario's env, which count the CPU time that they take."""
 
     def __init__(self, scenario: Scenario, training: Training) -> None:
-        super().__init__([functools.partial(_monitored, scenario, training)] * training.envs)
-        self.cpu_s = 0.0
+        self._timed = [_Timed(scenario.make_env(render_mode=None)) for _ in range(training.envs)]
+        super().__init__([functools.partial(Monitor, as_policy_sees(env, training)) for env in self._timed])
 
-    def step_wait(self) -> VecEnvStepReturn:
-        self.cpu_s -= time.process_time()
-        result = super().step_wait()
-        self.cpu_s += time.process_time()
+    @property
+    def cpu_s(self) -> float:
+        return sum(env.cpu_s for env in self._timed)
+
+
+class _Timed(gym.Wrapper[Any, Any, Any, Any]):
+    cpu_s = 0.0
+
+    def step(self, action: Any) -> Any:
+        return self._counted(self.env.step, action)
+
+    def reset(self, **keywords: Any) -> Any:
+        return self._counted(self.env.reset, **keywords)
+
+    def _counted(self, method: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        self.cpu_s -= time.thread_time()
+        result = method(*arguments, **keywords)
+        self.cpu_s += time.thread_time()
         return result
-
-
-def _monitored(scenario: Scenario, training: Training) -> gym.Env[Any, Any]:
-    return Monitor(as_policy_sees(scenario.make_env(render_mode=None), training))

@@ -122,10 +122,10 @@ class _Trainer(BaseCallback):
                 self.model.set_env(self._env)
                 self._seed(steps)
             end = min(until, self._warm_up_steps) if steps < self._warm_up_steps else until
-            began_s, self._gyms.cpu_s = time.process_time(), 0.0
+            began_s, env_began_s = time.process_time(), self._gyms.cpu_s
             self.model.learn(end - steps, self, reset_num_timesteps=False)
             self._cpu_s += time.process_time() - began_s
-            self._env_cpu_s += self._gyms.cpu_s
+            self._env_cpu_s += self._gyms.cpu_s - env_began_s
             self.notes["rewards"] = {
                 key: float(getattr(self._env.ret_rms, key)) for key in _REWARD_STATISTICS
             }
