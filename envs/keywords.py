@@ -1,5 +1,6 @@
 """The keywords that every env takes."""
 
+import functools
 from typing import Annotated, Literal, Self
 
 import pydantic
@@ -42,11 +43,15 @@ class CommonSettings(LightOptions):
             self.randomize.check_suits(self.camera)
         return self
 
+    @functools.cached_property
+    def _own_light(self) -> Lighting:
+        return choose_lighting(self.lux, self.kelvin, self.spectrum, self.lighting)
+
     def light_for(self, options: LightOptions) -> Lighting:
         """An option replaces its keyword, and any light option replaces the `lighting` keyword."""
         given = options.lux, options.kelvin, options.spectrum, options.lighting
         if all(option is None for option in given):
-            return choose_lighting(self.lux, self.kelvin, self.spectrum, self.lighting)
+            return self._own_light
         if options.lighting is not None:
             return choose_lighting(*given)
         tinted = self if options.kelvin is None and options.spectrum is None else options

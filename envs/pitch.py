@@ -45,9 +45,9 @@ class Pitch:
             *room.clutter(self._clutter),
         )
         self._fixed = [on_ground(Pose(0, 0))] * 2 + [on_ground(pose) for _, pose in fixed]
-        self._obstacles = [(body.name, pose.x, pose.y, _ROBOT_RADIUS_M) for body, pose in standing]
+        self._obstacles = [(body.name, (pose.x, pose.y), _ROBOT_RADIUS_M) for body, pose in standing]
         for target in self.targets:
-            self._obstacles += [(target.body.name, *disc) for disc in _discs(target)]
+            self._obstacles += [(target.body.name, (x, y), radius_m) for x, y, radius_m in _discs(target)]
 
     def placements(self, ball: Spot, rng: np.random.Generator) -> Floats:
         """A transform for each body, with the clutter scattered afresh."""
@@ -57,10 +57,10 @@ class Pitch:
 
     def obstacle_near(self, x: float, y: float, clearance_m: float) -> str | None:
         """The name of a target or a standing robot that comes within `clearance_m` of a place."""
-        near = (
-            name for name, *disc, radius in self._obstacles if math.dist(disc, (x, y)) < radius + clearance_m
-        )
-        return next(near, None)
+        for name, center, radius_m in self._obstacles:
+            if math.dist(center, (x, y)) < radius_m + clearance_m:
+                return name
+        return None
 
     def free_place(
         self,

@@ -36,6 +36,7 @@ POSE_SPACE_HIGH = np.array([1e4, 1e4, math.pi], np.float32)
 _FALL_PENALTY = 5.0
 _VIEW_SIZE = (416, 320)
 _STILL = np.zeros(3)
+_NO_OPTIONS = EpisodeOptions()
 
 
 class SoccerEnv(BaseEnv[SoccerSettings], abc.ABC):
@@ -116,7 +117,7 @@ class SoccerEnv(BaseEnv[SoccerSettings], abc.ABC):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         self._check_open()
-        chosen = parse(EpisodeOptions, {} if options is None else options, "reset options")
+        chosen = _NO_OPTIONS if options is None else parse(EpisodeOptions, options, "reset options")
         lighting = self.settings.light_for(chosen)
         super().reset(seed=seed)
         streams = self.np_random.integers(2**62, size=5).tolist()
@@ -139,20 +140,25 @@ class SoccerEnv(BaseEnv[SoccerSettings], abc.ABC):
         self._check_can_step()
         command = self._checked(action)
         terms: Terms = {}
+        body = self._mechanics
         for left in reversed(range(self.settings.frame_skip)):
-            self._mechanics.step(command if self._frame >= self._kick_off else command * self._head)
+            body.step(command if self._frame >= self._kick_off else command * self._head)
             self._frame += 1
             if not left:
                 self._capture()
-            earned, success = self._score(is_seen=not left)
-            fallen = self._mechanics.fallen
-            earned["fall"] = -_FALL_PENALTY if fallen else 0.0
-            terms = {name: value + terms[name] for name, value in earned.items()} if terms else earned
+            earned, success = self._score(not left)
+            if terms:
+                for name, value in earned.items():
+                    terms[name] += value
+            else:
+                terms = earned
+            fallen = body.fallen
             terminated = fallen or success is not None
             if terminated or self._frame == self._last_frame:
                 if left:
                     self._capture()
                 break
+        terms["fall"] = -_FALL_PENALTY if fallen else 0.0
         truncated = self._frame >= self._last_frame and not terminated
         info = self._info()
         info["reward_terms"] = terms
@@ -228,9 +234,9 @@ class SoccerEnv(BaseEnv[SoccerSettings], abc.ABC):
             sight = self._image.copy() if self.render_mode else self._image
         return {
             self.settings.observation: sight,
-            "joints": body.joints.astype(np.float32),
-            "tilt": body.tilt.astype(np.float32),
-            "odometry": body.odometry.astype(np.float32),
+            "joints": body.read("joints", np.float32),
+            "tilt": body.read("tilt", np.float32),
+            "odometry": body.read("odometry", np.float32),
         }
 
     def _info(self) -> dict[str, Any]:

@@ -170,7 +170,9 @@ class Camera:
             streak_px = max(map(abs, self._motion_px(spin)))
             wanted, drawn = self._around(box, 0), self._around(box, _HALO_PX + math.ceil(0.6 * streak_px))
         self.renderer.see(poses, place, spin, self._readout_s, look, drawn)
-        flicker = lamps.flicker(self._row_times_s + (time_s + self._shutter_s / 2), self._shutter_s)
+        flicker = None
+        if lamps.may_flicker:
+            flicker = lamps.flicker(self._row_times_s + (time_s + self._shutter_s / 2), self._shutter_s)
         self.renderer.shade(lamps.sources, lamps.at(time_s).response, flicker, signal)
         if self.is_automatic:
             self._meter(signal[:, : settings.height : 4, : settings.width : 4].mean((1, 2)), time_s)

@@ -78,10 +78,11 @@ class Mechanics:
     def reset(self, placements: Floats, start: Pose, rng: np.random.Generator) -> None:
         """Place the given bodies, and stand the robot at `start`."""
         self._world.reset(placements)
-        self._state[:] = layout.blank(layout.STATE)
-        self._state["joints"] = self._rig["stance"]
-        self._state["pose"] = self._state["odometry"] = (start.x, start.y, wrap(start.theta))
-        self._state["misjudged"] = rng.normal(
+        self._state.view(np.uint8).fill(0)
+        readings = self._readings
+        readings["joints"][:] = self._rig["stance"][0]
+        readings["pose"][:] = readings["odometry"][:] = (start.x, start.y, wrap(start.theta))
+        readings["misjudged"][:] = rng.normal(
             0, (glide if self.locomotion == "glide" else senses).MISJUDGED_SD
         )
         _stand(self._rig, robot.TREE, self._state, self._links, rng.standard_normal(2))
@@ -118,7 +119,7 @@ class Mechanics:
     def _begin(self, seed: int, snapshot: physics.Snapshot) -> None:
         """Start a stretch from plain numbers, so that a copy can start from the very same ones."""
         self._world.resume(snapshot)
-        self._stretch = _Stretch(seed, snapshot, self.poses.copy(), self._state.copy(), [])
+        self._stretch = _Stretch(seed, snapshot, self.poses.copy(), _copied(self._state), [])
         self._noise = list(np.random.default_rng(seed).standard_normal((_STRETCH_FRAMES, 2 + layout.OUTPUTS)))
 
     def _record(self, index: int | None, values: Floats) -> None:
@@ -132,10 +133,9 @@ class Mechanics:
         if self._window is not None:
             self._window.arrange(self.poses, self.joints)
 
-    def read(self, name: str) -> Floats:
+    def read(self, name: str, dtype: type[np.floating[Any]] | None = None) -> Floats:
         """A copy of one field of `state.STATE`."""
-        reading: Floats = self._readings[name].copy()
-        return reading
+        return np.array(self._readings[name], dtype)
 
     @property
     def joints(self) -> Floats:
@@ -163,7 +163,7 @@ class Mechanics:
     @property
     def pose(self) -> Pose:
         """Where the robot truly is."""
-        return Pose(*self._readings["pose"].tolist())
+        return tuple.__new__(Pose, self._readings["pose"].tolist())  # In half the time of `Pose(*...)`.
 
     @property
     def fallen(self) -> bool:
@@ -187,6 +187,11 @@ class Mechanics:
                 self.step(values)
             else:
                 self.move(index, values)
+
+
+def _copied(records: Records) -> Records:
+    """NumPy copies records a field at a time, and bytes at once."""
+    return records.view(np.uint8).copy().view(records.dtype)
 
 
 @pixel_kernel

@@ -166,6 +166,7 @@ class World:
         self.poses = poses
         self.loose = [index for index, body in enumerate(bodies) if body.mass_kg > 0]
         self.awake: set[int] = set()
+        self._is_placed = False
         client.setGravity(0, 0, -9.81)
         client.setPhysicsEngineParameter(
             fixedTimeStep=1 / FRAME_RATE_HZ / STEPS_PER_FRAME,
@@ -231,9 +232,11 @@ class World:
         """Place every body, at rest. For a repeatable run, place the movers too and `resume` a snapshot."""
         for index in self.loose:
             self.wake(index)
-        self.poses[:] = placements
+        has_moved = ((self.poses != placements).any(axis=(1, 2)) | (not self._is_placed)).tolist()
+        self.poses[:], self._is_placed = placements, True
         for index, body_id in self._ids.items():
-            self.client.put(body_id, placements[index])
+            if has_moved[index] or index in self.loose:
+                self.client.put(body_id, placements[index])
 
     def move(self, index: int, frame: Floats) -> None:
         """Put one body somewhere, at rest."""

@@ -1,5 +1,6 @@
 """How the light changes, as data: keyframes and random schedules."""
 
+import functools
 import math
 from typing import Annotated, Any, Literal, Self
 
@@ -148,6 +149,6 @@ class RandomLight(Settings):
         lines = (min(int(at * SQUARES_A_SIDE), SQUARES_A_SIDE - 1) for at in self._whole.place(lux, kelvin))
         return sum(lines) % 2 == (self.squares == "odd")
 
-    @property
+    @functools.cached_property
     def _whole(self) -> LightRange:
         return LightRange(lux=self.lux, kelvin=self.kelvin)

@@ -111,7 +111,8 @@ def blend(old: Tint, new: Tint, share: float) -> Tint:
     return Tint(signals, kelvin, False, old.power + share * (new.power - old.power))
 
 
+@functools.lru_cache(maxsize=16)
 def white_balance_gains(kelvin: float) -> Floats:
-    """Red, green and blue gains that turn white grey under a black body. Green is 1."""
+    """Red, green and blue gains that turn white grey under a black body. Green is 1. Not to be written to."""
     cast = black_body(kelvin).signals[-3:].astype(float) / black_body(NEUTRAL_KELVIN).signals[-3:]
     return np.asarray(cast[1] / cast)

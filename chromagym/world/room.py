@@ -1,9 +1,11 @@
 """The room around the field, and the clutter along its walls."""
 
+import functools
 import math
 
 import numpy as np
 
+from chromagym.arrays import Floats
 from chromagym.world.materials import LOOK_ALIKE_CLUTTER, PLAIN_CLUTTER
 from chromagym.world.scene import Body, Box, Cylinder, Pose, Shape, Solid
 
@@ -53,10 +55,15 @@ def clutter(count: int) -> tuple[Body, ...]:
 
 def scatter(count: int, rng: np.random.Generator) -> list[Pose]:
     """Places for `count` pieces of clutter, each in its own slot along the walls."""
-    x, y = (half - _CLUTTER_SETBACK_M for half in HALF_M)
-    corners = np.array([(x, y), (-x, y), (-x, -y), (x, -y), (x, y)])
-    around_m = np.cumsum([0, 2 * x, 2 * y, 2 * x, 2 * y])
     slots = rng.permutation(MAX_CLUTTER)[:count] + rng.uniform(0.4, 0.6, count)
+    around_m, corners = _circuit()
     along_m = slots / MAX_CLUTTER * around_m[-1]
-    east, north = (np.interp(along_m, around_m, corners[:, axis]).tolist() for axis in (0, 1))
+    east, north = (np.interp(along_m, around_m, axis).tolist() for axis in corners)
     return list(map(Pose, east, north, rng.uniform(-math.pi, math.pi, count).tolist()))
+
+
+@functools.cache
+def _circuit() -> tuple[Floats, Floats]:
+    """The line that clutter stands on: the distance along it to each corner, and their x and y."""
+    x, y = (half - _CLUTTER_SETBACK_M for half in HALF_M)
+    return np.cumsum([0, 2 * x, 2 * y, 2 * x, 2 * y]), np.array([(x, -x, -x, x, x), (y, y, -y, -y, y)])
