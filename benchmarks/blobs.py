@@ -28,7 +28,9 @@ def outcomes(env: gym.Env, lighting: str) -> tuple[list[bool], list[bool]]:
 
 
 def main() -> None:
-    print("| Camera | Light | Ball found | Frames | Orange with no ball | Frames |\n|---|---|---|---|---|---|")
+    print(
+        "| Camera | Light | Ball found | Frames | Orange with no ball | Frames |\n|---|---|---|---|---|---|"
+    )
     for camera in ("small", "full"):
         keywords = {"camera": camera, "locomotion": "glide", "frame_skip": 8, "truth": True}
         with gym.make("chromagym:AiboFindBall-v0", observation="blobs", **keywords) as env:

@@ -103,7 +103,7 @@ def _without_edges(labels: Bytes) -> Bytes:
 
 def _labelled_pictures(settings: CameraSettings) -> Iterator[tuple[Bytes, Bytes]]:
     """Views of the ball, the targets and two robots in turn, from near and far."""
-    rng, world = np.random.default_rng(0), SoccerSettings(robots=2)  # type: ignore[arg-type]
+    rng, world = np.random.default_rng(0), SoccerSettings(robots=2)
     pitch, lamps = Pitch(world), Lamps(Lighting(), rng)
     camera, height_m = Camera(pitch.bodies, settings), robot.camera_over_ground(robot.STANCE, (0, 0))[2, 3]
     fixed = [target.pose[:2] for target in pitch.targets] + [pose[:2] for _, pose in world.stations]

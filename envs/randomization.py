@@ -64,7 +64,7 @@ class Randomization(Settings):
         """Every setting has its own draw, so that adding a range leaves the others as they were."""
         shares = np.random.default_rng((seed, _CAMERA_STREAM)).random(len(_CAMERA_KEYS)).tolist()
         drawn = {
-            key: _within(key, *limits, share)
+            key: _within(key, limits, share)
             for key, share in zip(_CAMERA_KEYS, shares, strict=True)
             if (limits := getattr(self, key) or self._around(key, getattr(camera, key)))
         }
@@ -91,7 +91,8 @@ def _moved(key: str, usual: float, spreads: float) -> float:
     return float(usual * (_SHUTTER_RATIO if key == "shutter" else _NOISE_RATIO) ** spreads)
 
 
-def _within(key: str, low: float, high: float, share: float) -> float:
+def _within(key: str, limits: tuple[float, float], share: float) -> float:
+    low, high = limits
     if key == "white_balance":
         return 1 / between(1 / low, 1 / high, share)
     return float(low * (high / low) ** share) if key == "shutter" else between(low, high, share)

@@ -95,7 +95,7 @@ class Lamps:
         lighting = self._lighting
         self._levels = {name: Track(lamp.level, between) for name, lamp in lighting.lamps.items()}
         self._flicker = Track(lighting.flicker, between)
-        self.may_flicker = any(part.flicker for part in (lighting, *lighting.keyframes))
+        self.may_flicker = bool(lighting.flicker) or any(keyframe.flicker for keyframe in lighting.keyframes)
         self._sun_lux = Track(self._sun.lux if self._sun else 0.0, between)
         for keyframe in lighting.keyframes:
             self._flicker.add(keyframe.at, keyframe.over, keyframe.flicker)

@@ -59,7 +59,7 @@ def sensitivities(reflectances: Floats = _SURFACES) -> Floats:
     """What takes a spectrum to `Tint.signals`, given a reflectance spectrum for each material."""
     surfaces = np.vstack([reflectances, np.ones_like(WAVELENGTHS_NM)])
     seen = surfaces[:, None] * np.array([SENSOR["red"], SENSOR["green"], SENSOR["blue"]])
-    return seen.reshape(-1, len(WAVELENGTHS_NM)).T
+    return np.asarray(seen.reshape(-1, len(WAVELENGTHS_NM)).T)
 
 
 def repainted(spread: float, rng: np.random.Generator) -> Floats:
@@ -71,7 +71,8 @@ def repainted(spread: float, rng: np.random.Generator) -> Floats:
     angles = np.arange(1, _PAINT_WAVES + 1)[:, None] * along
     waves = np.vstack([np.cos(angles), np.sin(angles)]) / np.sqrt(_PAINT_WAVES)
     curves = np.vstack([np.ones_like(along), waves]) * (spread / np.sqrt(2))
-    return np.minimum(_SURFACES * np.exp(rng.standard_normal((len(_SURFACES), len(curves))) @ curves), 1)
+    factors = np.exp(rng.standard_normal((len(_SURFACES), len(curves))) @ curves)
+    return np.asarray(np.minimum(_SURFACES * factors, 1))
 
 
 def _at_one_lux(spectra: Floats) -> tuple[Singles, Singles]:
