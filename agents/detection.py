@@ -1,17 +1,18 @@
 """The ball, beacons and goals among the blobs. Geometry rejects clutter that only has their colour."""
 
+import dataclasses
 import functools
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from chromagym.agents.base import Detection
-from chromagym.agents.outlines import fit_cone, median_angles
+from chromagym.agents.outlines import measure
 from chromagym.arrays import Bytes, Floats
-from chromagym.vision import Blob, find_blobs, outline
+from chromagym.vision import Blob, find_blobs
+from chromagym.vision.blobs import MOST_POINTS
 from chromagym.world import field
 from chromagym.world.camera import Pinhole
 from chromagym.world.field import Target
@@ -26,9 +27,16 @@ _MOST_BLOBS = 12  # The largest few, so that a speckled frame costs no more than
 _FARTHEST_M, _FARTHEST_BALL_M = 7.0, 3.6
 _SURE_BALL_M = 2.7  # Beyond this the ball is a speck, and must stand clear of all that resembles it.
 _TILT_ERROR_RAD = 0.008
+_POINTS = np.empty((MOST_POINTS, 3))  # Room for `measure`, which holds the GIL and returns none of it.
 
 
-@dataclass(frozen=True)
+@functools.lru_cache(maxsize=16)
+def _optics(pinhole: Pinhole) -> tuple[float, Floats]:
+    """Its focal length, and its rays with a fourth row of zeros, for the product with a whole transform."""
+    return pinhole.focal_px, np.vstack([pinhole.rays, np.zeros(3)])
+
+
+@dataclasses.dataclass(frozen=True)
 class Frame:
     """A segmented RGB image, and where it was taken from."""
 
@@ -38,26 +46,33 @@ class Frame:
     camera: Floats
     """The camera's transform over the ground, from `robot.camera_over_ground`."""
 
-    @functools.cached_property
-    def to_ground(self) -> Floats:
-        """Takes (column, row, 1) to that pixel's ray over the ground."""
-        return np.asarray(self.camera[:, :3] @ self.pinhole.rays)
+    to_ground: Floats = dataclasses.field(init=False)
+    """Takes (column, row, 1) to that pixel's ray over the ground."""
+    # The rest is plain floats, with which Python is several times quicker.
+    focal_px: float = dataclasses.field(init=False)
+    eye_m: list[float] = dataclasses.field(init=False)
+    _upward: list[float] = dataclasses.field(init=False)
+
+    def __post_init__(self) -> None:
+        focal_px, rays = _optics(self.pinhole)
+        to_ground, eye_m = self.camera.dot(rays), [row[3] for row in self.camera.tolist()]
+        vars(self).update(to_ground=to_ground, focal_px=focal_px, eye_m=eye_m, _upward=to_ground.tolist()[2])
 
     def depression(self, blob: Blob, row: float) -> float:
         """How many pixels under the horizon a row is, at the middle of a blob. Cheap, for first tests."""
-        across, down, base = self.to_ground[2].tolist()
+        across, down, base = self._upward
         return float((across * (blob.left + blob.right - 1) / 2 + base) / down + row)
 
     def detection(self, name: str, distance_m: float, azimuth_rad: float, blob: Blob) -> Detection:
         """From a distance and a direction on the ground, as seen from the camera."""
-        x = float(self.camera[0, 3]) + distance_m * math.cos(azimuth_rad)
-        y = float(self.camera[1, 3]) + distance_m * math.sin(azimuth_rad)
+        x = self.eye_m[0] + distance_m * math.cos(azimuth_rad)
+        y = self.eye_m[1] + distance_m * math.sin(azimuth_rad)
         return Detection(name, math.hypot(x, y), math.atan2(y, x), blob.box)
 
     def is_at_height(self, slope: float, distance_m: float, height_m: float, share: float) -> bool:
         """Whether a ray rises to `height_m` at that distance, give or take `share` of the distance."""
-        expected = (height_m - float(self.camera[2, 3])) / distance_m
-        return abs(slope - expected) < share * abs(expected) + _TILT_ERROR_RAD + 0.5 / self.pinhole.focal_px
+        expected = (height_m - self.eye_m[2]) / distance_m
+        return abs(slope - expected) < share * abs(expected) + _TILT_ERROR_RAD + 0.5 / self.focal_px
 
 
 class _Sides(NamedTuple):
@@ -72,19 +87,20 @@ class _Sides(NamedTuple):
 def detect(frame: Frame, targets: Sequence[Target], pose: Pose) -> tuple[Detection, ...]:
     """At most one detection of each object. Of `pose` only the heading matters, and only for goals."""
     blobs = find_blobs(frame.labels, (ORANGE, YELLOW, BLUE, PINK), _MIN_AREA_PX, _MOST_BLOBS)
+    if not blobs:
+        return ()
     found: dict[str, Detection] = {}
     bands: set[Blob] = set()
     for top, below in _stacked(blobs):
         if beacon := _beacon(frame, top, below):
             found.setdefault(beacon.name, beacon)
             bands |= {top, below}
-    goals = {COLORS.index(target.colors[0]): target for target in targets if target.is_goal}
     for blob in blobs:
         seen = None
         if blob.label == ORANGE and field.BALL.name not in found:
             seen = as_ball(frame, blob) or _ball_before_clutter(frame, blob)
-        elif blob.label in goals and blob not in bands and goals[blob.label].body.name not in found:
-            seen = _goal(frame, blob, goals[blob.label], pose)
+        elif blob.label in (YELLOW, BLUE) and blob not in bands:
+            seen = _goal(frame, blob, targets, pose, found)
         if seen:
             found[seen.name] = seen
     return tuple(found.values())
@@ -94,21 +110,19 @@ def as_ball(frame: Frame, blob: Blob) -> Detection | None:
     """The blob as the ball, if it is round, lies on the carpet, and has the size that its place implies."""
     if blob.fill < 0.35 or frame.depression(blob, blob.top) < 0:
         return None
-    points = outline(frame.image, frame.labels, blob)
-    sides = set(points[:, 0].tolist())
-    if len(sides) < 2 or len(points) < 5:
+    sides, points, (x, y, z, missed) = _measure(frame, blob, is_ball=True)
+    if sides < 2 or points < 5:
         return None
-    x, y, z, missed = fit_cone(points, frame.to_ground)
     secant = math.hypot(x, y, z)
     if not 1.000001 < secant < 2:
         return None
     sine = math.sqrt(1 - secant**-2)
-    radius_px, roughness_px = sine * frame.pinhole.focal_px, math.sqrt(missed) / sine * frame.pinhole.focal_px
+    radius_px, roughness_px = sine * frame.focal_px, math.sqrt(missed) / sine * frame.focal_px
     distance_m = field.BALL_RADIUS_M / sine * math.hypot(x, y) / secant
     if (
         roughness_px > 0.6 + 0.1 * radius_px
         or not 0.01 < distance_m < _FARTHEST_BALL_M
-        or not (0.4 < blob.area / (math.pi * radius_px**2) < 1.5 if len(sides) == 4 else distance_m < 1.5)
+        or not (0.4 < blob.area / (math.pi * radius_px**2) < 1.5 if sides == 4 else distance_m < 1.5)
         or not frame.is_at_height(z / math.hypot(x, y), distance_m, field.BALL_RADIUS_M, 0.25)
         or not _lies_on_carpet(frame, blob, distance_m)
     ):
@@ -118,7 +132,7 @@ def as_ball(frame: Frame, blob: Blob) -> Detection | None:
 
 def _ball_before_clutter(frame: Frame, blob: Blob) -> Detection | None:
     """A far ball merges with orange things behind it, but only the ball's foot dips into the carpet."""
-    height_m, focal_px = float(frame.camera[2, 3]), frame.pinhole.focal_px
+    height_m, focal_px = frame.eye_m[2], frame.focal_px
     size_px = frame.depression(blob, blob.bottom) * 2 * field.BALL_RADIUS_M / height_m
     if not 3 < size_px < min(blob.height / 1.5, 0.08 * focal_px):
         return None
@@ -144,16 +158,16 @@ def _lies_on_carpet(frame: Frame, blob: Blob, distance_m: float) -> bool:
     rows = slice(
         blob.bottom - blob.height // 3 if distance_m < _SURE_BALL_M else blob.top, blob.bottom + reach
     )
-    around = frame.labels[rows, max(blob.left - reach, 0) : blob.right + reach]
-    counts = np.bincount(around.ravel(), minlength=len(COLORS)).tolist()
-    background = around.size - counts[blob.label]
-    return bool(counts[GREEN] > 0.3 * background and counts[YELLOW] + counts[PINK] <= 0.06 * background)
+    around = frame.labels[rows, max(blob.left - reach, 0) : blob.right + reach].tobytes()
+    background = len(around) - around.count(blob.label)
+    paint = around.count(YELLOW) + around.count(PINK)
+    return around.count(GREEN) > 0.3 * background and paint <= 0.06 * background
 
 
 def _stacked(blobs: Sequence[Blob]) -> Iterator[tuple[Blob, Blob]]:
     """Pairs, upper first, of pink and yellow or blue, of about one width and one directly over the other."""
-    for pink in (blob for blob in blobs if blob.label == PINK):
-        for other in (blob for blob in blobs if blob.label in (YELLOW, BLUE)):
+    for pink in [blob for blob in blobs if blob.label == PINK]:
+        for other in [blob for blob in blobs if blob.label in (YELLOW, BLUE)]:
             top, below = (pink, other) if pink.top < other.top else (other, pink)
             size = max(top.width, below.width)
             overlap = min(top.right, below.right) - max(top.left, below.left)
@@ -168,7 +182,7 @@ def _beacon(frame: Frame, top: Blob, below: Blob) -> Detection | None:
         return None
     distance_m = field.BEACON_RADIUS_M / math.sin(width_rad / 2)
     face_m = distance_m - field.BEACON_RADIUS_M
-    share = 0.15 + 1 / (width_rad * frame.pinhole.focal_px)
+    share = 0.15 + 1 / (width_rad * frame.focal_px)
     if not (
         frame.is_at_height(lower.bottom, face_m, field.BEACON_BASE_M, share)
         and frame.is_at_height(upper.bottom, face_m, field.BEACON_BASE_M + field.BEACON_BAND_M, share)
@@ -187,11 +201,16 @@ def _beacon(frame: Frame, top: Blob, below: Blob) -> Detection | None:
     return frame.detection(f"{COLORS[top.label]}-{COLORS[below.label]}", distance_m, azimuth_rad, whole)
 
 
-def _goal(frame: Frame, blob: Blob, goal: Target, pose: Pose) -> Detection | None:
+def _goal(
+    frame: Frame, blob: Blob, targets: Sequence[Target], pose: Pose, found: Container[str]
+) -> Detection | None:
     """From any angle a goal's colour runs from post to post, so their two bearings fix its place."""
-    least_px = frame.pinhole.focal_px * field.GOAL_HEIGHT_M / _FARTHEST_M
+    least_px = frame.focal_px * field.GOAL_HEIGHT_M / _FARTHEST_M
     is_whole = blob.left > 2 and blob.right < frame.pinhole.width - 2
     if not is_whole or min(blob.width, blob.height) < least_px or blob.fill < 0.5:
+        return None
+    goal = next((own for own in targets if own.is_goal and own.colors[0] == COLORS[blob.label]), None)
+    if goal is None or goal.body.name in found:
         return None
     sides = _sides(frame, blob)
     inward_rad = goal.pose.theta + math.pi - pose.theta
@@ -217,6 +236,8 @@ def _goal(frame: Frame, blob: Blob, goal: Target, pose: Pose) -> Detection | Non
 
 
 def _sides(frame: Frame, blob: Blob) -> _Sides:
-    sides = np.empty(4)
-    median_angles(outline(frame.image, frame.labels, blob), frame.to_ground, sides)
-    return _Sides(*sides.tolist())
+    return _Sides(*_measure(frame, blob, is_ball=False)[2])
+
+
+def _measure(frame: Frame, blob: Blob, is_ball: bool) -> tuple[int, int, tuple[float, float, float, float]]:
+    return measure(frame.image, frame.labels, blob.label, blob[2:], frame.to_ground, is_ball, _POINTS)

@@ -15,6 +15,7 @@ from chromagym.world.field import Target
 from chromagym.world.scene import Pose, wrap
 
 _PARTICLES = 300
+_ORDER = np.arange(_PARTICLES, dtype=float)
 # Odometry's error between two sightings: for each metre walked, for each radian turned, and at the least.
 _PLACE_SD_M = (0.05, 0.015, 0.008)
 _HEADING_SD_RAD = (0.08, 0.08, 0.008)
@@ -65,17 +66,15 @@ class Localizer:
         self._patience = self._until_search = _RECENT_FRAMES
         self.jumps = 0
         """How often the lines have shown the pose to be far out, and where it should be."""
-
-    @property
-    def is_lost(self) -> bool:
+        self.is_lost = False
         """Whether the lines seen in the last few seconds contradict the pose."""
-        fits = [fit for _, _, fit in self._recent]
-        return len(fits) > _RECENT_FRAMES // 3 and sum(fits) < _POOR_FIT * len(fits)
 
     @property
     def particles(self) -> Floats:
         """Rows of x, y and heading, as of the latest sighting."""
-        return np.column_stack([self._places.real, self._places.imag, self._headings])
+        rows = np.empty((_PARTICLES, 3))
+        rows[:, 0], rows[:, 1], rows[:, 2] = self._places.real, self._places.imag, self._headings
+        return rows
 
     def move(self, odometry: Pose) -> None:
         self._walked_m += math.dist(odometry[:2], self._odometry[:2])
@@ -97,10 +96,11 @@ class Localizer:
         if not sightings and not has_marks:
             return
         self._catch_up()
-        weights = np.ones(_PARTICLES)
         if has_marks:
             fits = fit_marks(marks, self.particles)
             weights = np.exp(fits * min(_MARKS_WORTH / len(marks), 1))
+        else:
+            weights = np.ones(_PARTICLES)
         facing = np.exp(-1j * self._headings)
         for (x, y, _), range_m, bearing_rad in sightings:
             ratio = (complex(x, y) - self._places) * facing / cmath.rect(range_m, bearing_rad)
@@ -111,7 +111,7 @@ class Localizer:
             self._surprises = self._surprises + 1 if fit.max() < _OUTLIER else 0
             weights *= fit + _OUTLIER
         cumulative = weights.cumsum()
-        teeth = (np.arange(_PARTICLES) + self._rng.random()) * (cumulative[-1] / _PARTICLES)
+        teeth = (_ORDER + self._rng.random()) * (cumulative[-1] / _PARTICLES)
         kept = np.minimum(cumulative.searchsorted(teeth), _PARTICLES - 1)
         self._places, self._headings = self._places[kept], self._headings[kept]
         place = complex(self._places.sum()) / _PARTICLES
@@ -119,6 +119,8 @@ class Localizer:
         if has_marks:
             self._recent.append((self._odometry, marks, float(fits[kept].sum()) / _PARTICLES / len(marks)))
             self._until_search -= 1
+            recent = [fit for _, _, fit in self._recent]
+            self.is_lost = len(recent) > _RECENT_FRAMES // 3 and sum(recent) < _POOR_FIT * len(recent)
             if not self.is_lost:
                 self._patience = _RECENT_FRAMES
             elif self._until_search <= 0:
@@ -134,7 +136,7 @@ class Localizer:
             self.pose = self._mean = pose
             self._walked_m = 0.5  # Spreads the particles as widely as the match is uncertain.
             self._recent.clear()
-            self.jumps += 1
+            self.jumps, self.is_lost = self.jumps + 1, False
         # Under a light that garbles the colours no search helps, so each waits longer than the last.
         self._until_search, self._patience = self._patience, min(2 * self._patience, 4 * _RECENT_FRAMES)
 

@@ -2,9 +2,30 @@
 
 import math
 
-from chromagym.arrays import Floats
-from chromagym.jit import inlined, pixel_kernel
+from chromagym.arrays import Bytes, Floats
+from chromagym.jit import inlined, pixel_kernel, stage
 from chromagym.vision import blobs
+
+
+@pixel_kernel
+def measure(
+    image: Bytes,
+    labels: Bytes,
+    label: int,
+    box: tuple[int, int, int, int],
+    to_ground: Floats,
+    is_ball: bool,
+    points: Floats,
+) -> tuple[int, int, tuple[float, float, float, float]]:
+    """How many sides and points a blob's outline has, and its `_cone` if it `is_ball`, or else its `_sides`.
+
+    `box` is its left, top, right and bottom, and `points` is room for the outline.
+    """
+    count = blobs.trace(image, labels, label, box[0], box[1], box[2], box[3], points)
+    sides = 0
+    for index in range(count):
+        sides += index == 0 or points[index, 0] != points[index - 1, 0]
+    return sides, count, _cone(points[:count], to_ground) if is_ball else _sides(points[:count], to_ground)
 
 
 @inlined
@@ -17,8 +38,8 @@ def _ray(to_ground: Floats, point: Floats) -> tuple[float, float, float]:
     return x / length, y / length, z / length
 
 
-@pixel_kernel
-def fit_cone(points: Floats, to_ground: Floats) -> tuple[float, float, float, float]:
+@inlined
+def _cone(points: Floats, to_ground: Floats) -> tuple[float, float, float, float]:
     """The least-squares solution of `ray · axis = 1`, and its mean squared miss.
 
     Rays that graze a sphere lie on a cone, so their tips lie in that plane.
@@ -44,25 +65,30 @@ def fit_cone(points: Floats, to_ground: Floats) -> tuple[float, float, float, fl
     return ax, ay, az, missed / len(points)
 
 
-@pixel_kernel
-def median_angles(points: Floats, to_ground: Floats, sides: Floats) -> None:
-    """Fill `sides` with the median azimuth of the left and right, and slope of the top and bottom, or NaN.
+@inlined
+def _sides(points: Floats, to_ground: Floats) -> tuple[float, float, float, float]:
+    """The median azimuth of the left and right, and slope of the top and bottom, or NaN.
 
     The points' columns are overwritten.
     """
     for index in range(len(points)):
         x, y, z = _ray(to_ground, points[index])
-        points[index, 1] = math.atan2(y, x) if points[index, 0] <= blobs.RIGHT else z / math.hypot(x, y)
-    for side in range(4):
-        total = count = 0.0
-        for index in range(len(points)):
-            if points[index, 0] == side:
-                lower = higher = same = 0
-                for other in range(len(points)):
-                    if points[other, 0] == side:
-                        lower += points[other, 1] < points[index, 1]
-                        higher += points[other, 1] > points[index, 1]
-                        same += points[other, 1] == points[index, 1]
-                if abs(lower - higher) <= same:
-                    total, count = total + points[index, 1], count + 1
-        sides[side] = total / count
+        points[index, 1] = (
+            math.atan2(y, x) if points[index, 0] <= blobs.RIGHT else z / math.sqrt(x * x + y * y)
+        )
+    return _median(points, 0.0), _median(points, 1.0), _median(points, 2.0), _median(points, 3.0)
+
+
+@stage
+def _median(points: Floats, side: float) -> float:
+    total = count = 0.0
+    for index in range(len(points)):
+        if points[index, 0] == side:
+            excess = same = 0
+            for other in range(len(points)):
+                is_own, apart = points[other, 0] == side, points[other, 1] - points[index, 1]
+                excess += is_own * ((apart > 0) - (apart < 0))
+                same += is_own & (apart == 0)
+            if abs(excess) <= same:
+                total, count = total + points[index, 1], count + 1
+    return total / count

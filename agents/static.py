@@ -140,13 +140,17 @@ class StaticAgent(Policy):
         self._sees_ball = view.sees_ball
 
     def _check(self, observation: Observation) -> None:
-        super()._check(observation)
-        checked_image(observation["image"], "observation['image']")
-        for key in self._shapes.keys() - {"image"}:
-            values = observation[key]
-            if not isinstance(values, np.ndarray) or values.dtype.kind not in "fiu":
+        if not isinstance(observation, dict):
+            super()._check(observation)
+        for key, shape in self._shapes.items():
+            values = observation.get(key)
+            if not isinstance(values, np.ndarray) or values.shape != shape:  # The slow way names the fault.
+                super()._check(observation)
+            if key == "image":
+                checked_image(values, "observation['image']")
+            elif not isinstance(values, np.ndarray) or values.dtype.kind not in "fiu":
                 raise InputError(f"observation[{key!r}] must be an array of numbers, not {describe(values)}")
-            if not math.isfinite(sum(values.tolist())):
+            elif not math.isfinite(sum(values.tolist())):
                 raise InputError(f"observation[{key!r}] must be finite, not {values}")
 
 

@@ -84,6 +84,7 @@ class FollowingSenses(Senses):
             self._follow(carpet)
         if self._segmenter is None:
             return super()._frame(image, camera, palette, localizer)
+        self._segmenter.is_thrifty = not self.is_learning  # Samples need the very frame's gains.
         labels = self._segmenter.segment(image, outlook.expected if options.hints else None)
         self.gains = self._segmenter.light.gains
         if self.is_learning:  # Each new colour is put on trial, and must pass by its own model.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +41,12 @@ _ROLLED_OFF_M = 0.1
 
 # A part is an upright prism: four corners, of which the first two span its coloured face, and then these.
 _RADIUS, _BOTTOM, _TOP, _LABEL, _ALLOWS, _SIZE = range(8, 14)
+# A cell's direction: its sine from where the camera faces, its slope, and its unit vector over the field.
+# The first cell of a row also has the range of that row's slopes.
+_SINE, _SLOPE, _EAST, _NORTH, _LOWEST, _HIGHEST = range(6)
+_CELLS = GRID[0] * GRID[1]
+
+_Eye: TypeAlias = tuple[float, float, float]
 
 
 class Outlook(NamedTuple):
@@ -66,7 +72,12 @@ class Surveyor:
         self._parts = np.array([*parts, _ball((0, 0))])
         camera = briefing.camera
         wide, high = camera.width / GRID[1], camera.height / GRID[0]
-        self._rays = camera.rays @ [[wide, 0, (wide - 1) / 2], [0, high, (high - 1) / 2], [0, 0, 1]]
+        rows, columns = np.indices(GRID).reshape(2, -1) + 0.5
+        centers = np.array([columns * wide - 0.5, rows * high - 0.5, np.ones(_CELLS)])
+        self._rays, self._cells = (
+            np.asarray(camera.rays @ centers, np.float32),
+            np.empty((_HIGHEST + 1, _CELLS), np.float32),
+        )
 
     def outlook(self, pose: Pose, camera: Floats, ball: Place | None, is_lost: bool) -> Outlook:
         """From `camera` over the ground at `pose`. When lost, it trusts only the horizon and its feet."""
@@ -74,18 +85,18 @@ class Surveyor:
         if ball:
             parts = self._parts
             parts[-1, :_RADIUS] = ball * 4
-        outlook = Outlook(np.empty(GRID, np.uint8), np.empty(GRID, np.uint16))
-        rays, directions = camera[:, :3] @ self._rays, np.empty((2, *GRID), np.float32)
+        drawn = np.empty(_CELLS, np.uint8), np.empty(_CELLS, np.uint16)
         cos, sin = math.cos(pose.theta), math.sin(pose.theta)
-        ahead_m, left_m, height_m = camera[:, 3].tolist()
+        (forward, _, _, ahead_m), (sideways, _, _, left_m), (_, _, _, height_m) = camera.tolist()
         eye = pose.x + cos * ahead_m - sin * left_m, pose.y + sin * ahead_m + cos * left_m, height_m
-        facing_rad = math.atan2(camera[1, 0], camera[0, 0])
-        _draw_ground(
-            rays, facing_rad, pose.theta, eye, is_lost, markings.nearest_lines(), directions, *outlook
-        )
-        if not is_lost:
-            _draw_parts(parts, pose.theta + facing_rad, eye, directions, *outlook)
-        return outlook
+        facing_rad = math.atan2(sideways, forward)
+        _aim_cells(camera, self._rays, facing_rad, pose.theta, self._cells)
+        if is_lost:
+            _draw_horizon(height_m, self._cells, *drawn)
+        else:
+            _draw_ground(eye, markings.nearest_lines(), self._cells, *drawn)
+            _draw_parts(parts, pose.theta + facing_rad, eye, self._cells, *drawn)
+        return Outlook(drawn[0].reshape(GRID), drawn[1].reshape(GRID))
 
 
 def _post(
@@ -114,68 +125,77 @@ def _parts_of(target: field.Target) -> list[list[float]]:
 
 
 @inlined
-def _to_edge_m(place: float, heading: float, half_m: float) -> float:
+def _to_edge_m(place: float, heading: np.float32, half_m: float) -> np.float32:
     """Along one axis, how far a ray with that share of its direction goes before it leaves the carpet."""
-    return (half_m - (place if heading > 0 else -place)) / max(abs(heading), 1e-6)
+    room_m = np.float32(half_m - place) if heading > np.float32(0) else np.float32(half_m + place)
+    return np.float32(room_m / (abs(heading) + np.float32(1e-6)))
+
+
+@pixel_kernel
+def _aim_cells(camera: Floats, rays: Singles, facing_rad: float, heading_rad: float, cells: Singles) -> None:
+    """Fill in each cell's direction. Single precision and one flat loop let this vectorise."""
+    ahead_x, ahead_y, ahead_z = np.float32(camera[0, 0]), np.float32(camera[0, 1]), np.float32(camera[0, 2])
+    left_x, left_y, left_z = np.float32(camera[1, 0]), np.float32(camera[1, 1]), np.float32(camera[1, 2])
+    up_x, up_y, up_z = np.float32(camera[2, 0]), np.float32(camera[2, 1]), np.float32(camera[2, 2])
+    cos, sin = np.float32(math.cos(heading_rad)), np.float32(math.sin(heading_rad))
+    facing_cos, facing_sin = np.float32(math.cos(facing_rad)), np.float32(math.sin(facing_rad))
+    for cell in range(_CELLS):
+        x, y, z = rays[0, cell], rays[1, cell], rays[2, cell]
+        ahead, left = ahead_x * x + ahead_y * y + ahead_z * z, left_x * x + left_y * y + left_z * z
+        level = np.float32(1) / math.sqrt(ahead * ahead + left * left + np.float32(1e-9))
+        cells[_SINE, cell] = (facing_cos * left - facing_sin * ahead) * level
+        cells[_SLOPE, cell] = (up_x * x + up_y * y + up_z * z) * level
+        cells[_EAST, cell] = (cos * ahead - sin * left) * level
+        cells[_NORTH, cell] = (sin * ahead + cos * left) * level
+    for start in range(0, _CELLS, GRID[1]):
+        low = high = cells[_SLOPE, start]
+        for at in range(GRID[1]):
+            slope = cells[_SLOPE, np.uint32(start + at)]
+            low, high = slope if slope < low else low, slope if slope > high else high
+        cells[_LOWEST, start], cells[_HIGHEST, start] = low, high
+
+
+@pixel_kernel
+def _draw_horizon(height_m: float, cells: Singles, expected: Bytes, possible: NDArray[np.uint16]) -> None:
+    """All that needs no pose."""
+    for cell in range(_CELLS):
+        slope = cells[_SLOPE, cell]
+        is_near = slope * _NEAR_M < -height_m
+        allowed = _ANY_LABEL if slope < _UPWARD_RAD else _ANY_LABEL - _BALL - _UNDER_HORIZON
+        expected[cell] = detection.GREEN if is_near else color_map.UNLABELLED
+        possible[cell] = allowed | OPEN_CARPET * is_near
 
 
 @pixel_kernel
 def _draw_ground(
-    rays: Floats,
-    facing_rad: float,
-    heading_rad: float,
-    eye: tuple[float, float, float],
-    is_lost: bool,
-    lines: Singles,
-    directions: Singles,
-    expected: Bytes,
-    possible: NDArray[np.uint16],
+    eye: _Eye, lines: Singles, cells: Singles, expected: Bytes, possible: NDArray[np.uint16]
 ) -> None:
-    """Carpet, tape and the room. `directions` gets each cell's sine from `facing_rad`, and its slope."""
+    """Carpet and the room, and then the tape."""
     x0, y0, height_m = eye
-    cos, sin = math.cos(heading_rad), math.sin(heading_rad)
-    facing_cos, facing_sin = math.cos(facing_rad), math.sin(facing_rad)
     end_m, side_m = field.CARPET_HALF_M
-    for row in range(expected.shape[0]):
-        for column in range(expected.shape[1]):
-            ahead = rays[0, 0] * column + rays[0, 1] * row + rays[0, 2]
-            left = rays[1, 0] * column + rays[1, 1] * row + rays[1, 2]
-            level = 1 / math.sqrt(ahead * ahead + left * left + 1e-9)
-            slope = (rays[2, 0] * column + rays[2, 1] * row + rays[2, 2]) * level
-            directions[0, row, column] = (facing_cos * left - facing_sin * ahead) * level
-            directions[1, row, column] = slope
-            hint, allowed = color_map.UNLABELLED, _ALWAYS | (_UNDER_HORIZON if slope < _UPWARD_RAD else 0)
-            if is_lost:
-                allowed = _ANY_LABEL if slope < _UPWARD_RAD else _ANY_LABEL - _BALL - _UNDER_HORIZON
-                if slope * _NEAR_M < -height_m:
-                    hint, allowed = detection.GREEN, allowed | OPEN_CARPET
-            elif slope > _UPWARD_RAD:
-                hint = color_map.OTHER
-            else:
-                east, north = (cos * ahead - sin * left) * level, (sin * ahead + cos * left) * level
-                edge_m = max(min(_to_edge_m(x0, east, end_m), _to_edge_m(y0, north, side_m)), 0.0)
-                if (slope - _UPWARD_RAD / 2) * (edge_m + _PLACE_M) < -height_m:
-                    allowed |= _ON_CARPET
-                else:
-                    hint = color_map.OTHER
-                if (slope - _UPWARD_RAD / 2) * (edge_m + _ROLLED_OFF_M) < 2 * field.BALL_RADIUS_M - height_m:
-                    allowed |= _BALL
-                if (slope + _UPWARD_RAD / 2) * max(edge_m - _PLACE_M, 0.0) < -height_m:
-                    range_m, allowed = height_m / -slope, allowed | OPEN_CARPET
-                    x, y = x0 + range_m * east, y0 + range_m * north
-                    tape_m = markings.from_line_m(lines, markings.TAPE, x, y)
-                    hint = detection.GREEN if tape_m > field.LINE_WIDTH_M * (1 + range_m) else hint
-            expected[row, column], possible[row, column] = hint, allowed
+    floor_m, ball_top_m = np.float32(-height_m), np.float32(2 * field.BALL_RADIUS_M - height_m)
+    tilt, place_m, zero = np.float32(_UPWARD_RAD / 2), np.float32(_PLACE_M), np.float32(0)
+    for cell in range(_CELLS):
+        slope = cells[_SLOPE, cell]
+        edge_m = min(_to_edge_m(x0, cells[_EAST, cell], end_m), _to_edge_m(y0, cells[_NORTH, cell], side_m))
+        edge_m, is_low = max(edge_m, zero), slope < tilt + tilt
+        may_be_carpet = is_low & ((slope - tilt) * (edge_m + place_m) < floor_m)
+        may_be_ball = is_low & ((slope - tilt) * (edge_m + np.float32(_ROLLED_OFF_M)) < ball_top_m)
+        is_open = (slope + tilt) * max(edge_m - place_m, zero) < floor_m
+        expected[cell] = color_map.UNLABELLED if may_be_carpet else color_map.OTHER
+        allowed = _ALWAYS | _UNDER_HORIZON * is_low | _ON_CARPET * may_be_carpet
+        possible[cell] = allowed | _BALL * may_be_ball | OPEN_CARPET * is_open
+    for cell in range(_CELLS):
+        if possible[cell] & OPEN_CARPET:
+            range_m = floor_m / cells[_SLOPE, cell]
+            x, y = x0 + range_m * cells[_EAST, cell], y0 + range_m * cells[_NORTH, cell]
+            if markings.from_line_m(lines, markings.TAPE, x, y) > field.LINE_WIDTH_M * (1 + range_m):
+                expected[cell] = detection.GREEN
 
 
 @pixel_kernel
 def _draw_parts(
-    parts: Floats,
-    facing_rad: float,
-    eye: tuple[float, float, float],
-    directions: Singles,
-    expected: Bytes,
-    possible: NDArray[np.uint16],
+    parts: Floats, facing_rad: float, eye: _Eye, cells: Singles, expected: Bytes, possible: NDArray[np.uint16]
 ) -> None:
     """First each part's widest outline, which clears the hints; then the middle of its face."""
     cos, sin = math.cos(facing_rad), math.sin(facing_rad)
@@ -183,9 +203,9 @@ def _draw_parts(
         part, is_face = parts[index % len(parts)], index >= len(parts)
         right = low = near_m = math.inf
         left = high = far_m = first = -math.inf
-        for corner in range(4):
+        for corner in range(1 if part[_RADIUS] else 4):  # A post's corners coincide.
             east, north = part[2 * corner] - eye[0], part[2 * corner + 1] - eye[1]
-            away_m = max(math.hypot(east, north), 1e-3)
+            away_m = math.sqrt(east * east + north * north + 1e-6)
             near_m, far_m = min(near_m, away_m), max(far_m, away_m)
             if corner < 2 or not is_face:
                 bearing_rad = math.atan2(cos * north - sin * east, cos * east + sin * north)
@@ -211,37 +231,30 @@ def _draw_parts(
         right, left = max(right - grow_rad, -math.pi / 2), min(left + grow_rad, math.pi / 2)
         if right < left:
             hint = label if is_face else color_map.UNLABELLED
-            _fill(
-                math.sin(right),
-                math.sin(left),
-                low,
-                high,
-                hint,
-                int(part[_ALLOWS]),
-                directions,
-                expected,
-                possible,
-            )
+            box = np.float32(math.sin(right)), np.float32(math.sin(left)), np.float32(low), np.float32(high)
+            _fill(box, hint, np.int64(part[_ALLOWS]), cells, expected, possible)
 
 
 @inlined
 def _fill(
-    right: float,
-    left: float,
-    low: float,
-    high: float,
+    box: tuple[np.float32, ...],
     hint: int,
     allows: int,
-    directions: Singles,
+    cells: Singles,
     expected: Bytes,
     possible: NDArray[np.uint16],
 ) -> None:
-    last, kept = expected.shape[1] - 1, ~OPEN_CARPET if allows else -1
+    right, left, low, high = box
+    kept = ~OPEN_CARPET if allows else -1
     allows |= BEACON_BASE if hint == detection.WHITE else 0
-    for row in range(expected.shape[0]):
-        sines, slopes = directions[0, row], directions[1, row]
-        if min(sines[0], sines[last]) < left and max(sines[0], sines[last]) > right:
-            for column in range(last + 1):
-                if right < sines[column] < left and low < slopes[column] < high:
-                    expected[row, column] = hint
-                    possible[row, column] = possible[row, column] & kept | allows
+    for start in range(0, _CELLS, GRID[1]):
+        if cells[_LOWEST, start] < high and cells[_HIGHEST, start] > low:
+            sines, slopes, hints, bits = (
+                cells[_SINE, start:],
+                cells[_SLOPE, start:],
+                expected[start:],
+                possible[start:],
+            )
+            for at in range(GRID[1]):
+                if (right < sines[at]) & (sines[at] < left) & (low < slopes[at]) & (slopes[at] < high):
+                    hints[at], bits[at] = hint, bits[at] & kept | allows

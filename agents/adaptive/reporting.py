@@ -13,10 +13,14 @@ class Reporter:
 
     def __init__(self) -> None:
         self._known = (0.0, 0.0, 0.0)
+        self._gains: Sequence[float] = ()
         self._odd_since_s, self._reported_s = math.inf, -math.inf
 
     def watch(self, time_s: float, gains: Sequence[float]) -> str | None:
         """The change in words, if there is one to report."""
+        if gains == self._gains and self._odd_since_s == math.inf:
+            return None
+        self._gains = gains
         red, green, blue = map(math.log, gains)
         light = (red + green + blue) / 3, red - blue, green - (red + blue) / 2
         if time_s - self._reported_s < _SETTLE_S:

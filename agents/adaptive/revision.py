@@ -1,5 +1,7 @@
 """Labels revised by where they lie. A place only narrows the choice: the pixel's own colour decides."""
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,6 +23,7 @@ _SHADES = {
 _LEAST_LEVEL = 10  # A shade whose channels are all under this has no colour left.
 _SURE = 0.15**2  # A pixel this near to the last shade of green takes that, and tries no other.
 _BLOCK = 16
+_Logs: TypeAlias = tuple[np.float32, np.float32, np.float32]
 _LEAST_CELLS, _PATCH_FRAMES = 6, 60
 _MOST_RED, _LEAST_BLUE, _MOST_BLUE = 2.2, 0.5, 1.7  # How far light moves the carpet's ratios to its green.
 
@@ -43,10 +46,13 @@ class SecondLook:
             np.maximum(means[detection.GREEN], 1.0) if patches and detection.GREEN in means else None
         )
         self._patch_frames = 0
+        self._gains: tuple[float, ...] = ()
 
     def revise(self, image: Bytes, labels: Bytes, sight: outlook.Outlook, gains: tuple[float, ...]) -> None:
         count = len(self._colors)
-        _relight(self._colors, self._reaches, gains, self._shades)
+        if gains != self._gains:
+            self._gains = gains
+            _relight(self._colors, self._reaches, gains, self._shades)
         self._patch_frames -= 1
         if self._carpet is not None:
             cells, red, green, blue = _missed_carpet(image, labels, sight.expected, self._carpet)
@@ -67,21 +73,27 @@ class SecondLook:
 
 @pixel_kernel
 def rule_out(possible: NDArray[np.uint16], labels: Bytes) -> None:
-    """Turn each label that cannot be where it is into "other"."""
+    """Turn each label that cannot be where it is into "other", which is 0."""
     (height, width), (rows, columns) = labels.shape, possible.shape
     scale = (columns << 16) // width
     for row in range(height):
         line, cells = labels[row], possible[row * rows // height]
-        most, everywhere = np.uint8(0), cells[0]
-        for column in range(width):
-            most = max(most, line[column])
+        everywhere = cells[0]
         for cell in range(columns):
             everywhere &= cells[cell]
-        for column in range(
-            width if ~everywhere & (2 << most) - 1 else 0
-        ):  # Most rows have nothing to check.
-            if not cells[np.uint32(column * scale >> 16)] >> line[column] & 1:
-                line[column] = color_map.OTHER
+        for start in range(0, width if _may_offend(line, width, everywhere) else 0, _BLOCK):
+            if start + _BLOCK > width or _may_offend(line[start:], np.int64(_BLOCK), everywhere):
+                for column in range(np.uint32(start), np.uint32(min(start + _BLOCK, width))):
+                    line[column] *= cells[np.uint32(column * scale >> 16)] >> line[column] & 1
+
+
+@inlined
+def _may_offend(labels: Bytes, count: int, allowed: np.uint16) -> bool:
+    """Whether any label up to the largest of the first `count` is not allowed. This vectorises."""
+    most = np.uint8(0)
+    for at in range(count):
+        most = labels[at] if labels[at] > most else most
+    return bool(~allowed & (2 << most) - 1 != 0)
 
 
 @pixel_kernel
@@ -120,33 +132,29 @@ def _relight(colors: Floats, reaches: Floats, gains: tuple[float, ...], shades: 
 
 
 @inlined
-def _apart(pixel: Bytes, shade: Singles) -> float:
-    a, b, c = (
-        _LOG_LEVEL[pixel[0]] - shade[0],
-        _LOG_LEVEL[pixel[1]] - shade[1],
-        _LOG_LEVEL[pixel[2]] - shade[2],
-    )
-    return float(a * a + b * b + c * c)
+def _apart(logs: _Logs, shades: Singles, shade: int) -> np.float32:
+    a, b, c = logs[0] - shades[shade, 0], logs[1] - shades[shade, 1], logs[2] - shades[shade, 2]
+    return np.float32(a * a + b * b + c * c)
 
 
 @inlined
-def _nearest(pixel: Bytes, shades: Singles, owners: Ints, is_open: bool) -> int:
+def _nearest(logs: _Logs, shades: Singles, owners: Ints, is_open: bool) -> int:
     """The nearest shade, or -1 if that is out of reach. Off the open carpet the room's shades compete."""
-    least, best = 9.0, -1
+    least, best = np.float32(9), -1
     for shade in range(len(shades)):
-        squared = _apart(pixel, shades[shade])
-        if squared < least and not (is_open and owners[shade] == color_map.OTHER):
-            least, best = squared, shade
+        squared = _apart(logs, shades, shade)
+        is_nearer = (squared < least) & (not is_open or owners[shade] != color_map.OTHER)
+        least, best = squared if is_nearer else least, shade if is_nearer else best
     return best if best >= 0 and least < shades[best, 3] else -1
 
 
 @inlined
-def _is_all_green(block: Bytes) -> bool:
-    """A few vector instructions, which dispose of most of the carpet."""
-    differs = np.uint8(0)
+def _holds(block: Bytes, one: int, other: int) -> bool:
+    """A few vector instructions, which dispose of most of the carpet and of the room."""
+    found = np.uint8(0)
     for pixel in range(_BLOCK):
-        differs = np.uint8(differs | (block[pixel] ^ detection.GREEN))
-    return not differs
+        found = np.uint8(found | (block[pixel] == np.uint8(one)) | (block[pixel] == np.uint8(other)))
+    return bool(found != 0)
 
 
 @pixel_kernel
@@ -156,28 +164,35 @@ def _look_again(
     """From the bottom up, so that a ball can be followed from the carpet to where the room lies behind it."""
     (height, width), (rows, columns) = labels.shape, possible.shape
     scale, last = (columns << 16) // width, -1
+    also, orange = detection.WHITE if is_patchy else color_map.OTHER, np.int64(detection.ORANGE)
     for row in range(height - 1, -1, -1):
         line, below, cells = labels[row], labels[min(row + 1, height - 1)], possible[row * rows // height]
         anywhere = np.uint16(0)
         for cell in range(columns):
             anywhere |= cells[cell]
         is_near_field = anywhere & (1 << detection.ORANGE | outlook.BEACON_BASE)
+        may_be_open = anywhere & (outlook.OPEN_CARPET | outlook.BEACON_BASE) != 0
         for start in range(0, width if is_near_field else 0, _BLOCK):
-            if start + _BLOCK <= width and _is_all_green(line[start : start + _BLOCK]):
+            end = start + _BLOCK
+            if end <= width and not (
+                _holds(line[start:end], np.int64(color_map.OTHER), also)
+                if may_be_open
+                else _holds(below[start:end], orange, orange)
+            ):
                 continue
-            for column in range(np.uint32(start), np.uint32(min(start + _BLOCK, width))):
-                if line[column] != color_map.OTHER and not (is_patchy and line[column] == detection.WHITE):
+            for column in range(np.uint32(start), np.uint32(min(end, width))):
+                if line[column] != color_map.OTHER and line[column] != also:
                     continue
                 allowed, pixel = cells[np.uint32(column * scale >> 16)], image[row, column]
+                logs = _LOG_LEVEL[pixel[0]], _LOG_LEVEL[pixel[1]], _LOG_LEVEL[pixel[2]]
                 is_open = allowed & outlook.OPEN_CARPET != 0
-                if is_open and last >= 0 and _apart(pixel, shades[last]) < _SURE:
+                is_over_ball = below[column] == detection.ORANGE and allowed >> detection.ORANGE & 1 != 0
+                if is_open and last >= 0 and _apart(logs, shades, last) < _SURE:
                     line[column] = detection.GREEN
-                elif is_open or (below[column] == detection.ORANGE and allowed >> detection.ORANGE & 1):
-                    shade = _nearest(pixel, shades, owners, is_open)
-                    if shade >= 0 and (is_open or owners[shade] == detection.ORANGE):
+                elif is_open or is_over_ball or allowed & outlook.BEACON_BASE:
+                    # At a beacon's base, the map favours the walls, which are much like white.
+                    wanted = detection.ORANGE if is_over_ball else detection.WHITE
+                    shade = _nearest(logs, shades, owners, is_open)
+                    if shade >= 0 and (is_open or owners[shade] == wanted):
                         line[column] = owners[shade]
                         last = shade if owners[shade] == detection.GREEN else last
-                elif allowed & outlook.BEACON_BASE:  # The map favours the walls, which are much like white.
-                    shade = _nearest(pixel, shades, owners, is_open)
-                    if shade >= 0 and owners[shade] == detection.WHITE:
-                        line[column] = detection.WHITE

@@ -23,7 +23,9 @@ _CENTERS = (np.arange(TILES) + 0.5) * 2 / TILES - 1
 _TILE_TERMS = np.stack(np.broadcast_arrays(1.0, _CENTERS, _CENTERS[:, None]), axis=-1).reshape(-1, 3)
 
 _CUT = 0.45  # A picture whose histograms moved by this much may be under any light.
-_CALM, _MOST_RESTS = 0.12, 2  # After a smaller move, a sure estimate stands for so many more pictures.
+_CALM, _FEWEST_RESTS = 0.12, 2  # After a smaller move, a sure estimate stands for so many more pictures.
+_MOST_RESTS, _CALM_FOR_A_REST = 6, 6  # When thrifty, for one more with every so many calm ones in a row.
+_SLACK, _YOUNG = 2.5, 150  # A new aim empties the table, so thrift holds one that is fewer pictures old.
 _SLIP = 0.2  # A fall in the evidence for a unit of weight that calls for a review.
 _DROP = 0.1  # So may one that is explained so much worse than the last.
 _BELIEVED, _SURE = 0.55, 0.75  # Confidences.
@@ -66,10 +68,10 @@ class AdaptiveSegmenter:
         if not isinstance(color_map, ColorMap):
             raise InputError(f"color_map must be a ColorMap, not {describe(color_map)}")
         self.learned = color_map
+        self.is_thrifty = False
+        """Set it to save time in a calm video, at the price of following a fade up to 0.2 s late."""
         self._search, self._track, self._refine = search, track, refine
         self._local, self._widen = local, widen
-        self._samples = np.zeros((swatches.GRID**2, 5), np.float32)
-        self._seen = np.zeros((swatches.MOST, 8), np.float32)
         self.reset()
 
     def reset(self, gains: Sequence[float] = (1.0, 1.0, 1.0)) -> None:
@@ -78,8 +80,8 @@ class AdaptiveSegmenter:
             raise InputError(f"gains must be three numbers between 0.01 and 100, not {gains!r}")
         self.light = Light(tuple(map(float, gains)))
         self._light = HOME if self.light == Light() else np.array([np.log(gains), *HOME[1:]])
-        self._look = swatches.blank_look()
-        self._since_review = self._since_search = self._rests = 0
+        self._sampler = swatches.Sampler()
+        self._since_review = self._since_search = self._rests = self._aim_age = 0
         self._obedience, self._is_patchy, self._is_lost = 0.0, False, False
         self._matrix: Floats | None = None
         self._best_fit, self._calm_for = 0.0, 0
@@ -97,39 +99,34 @@ class AdaptiveSegmenter:
         image, hints = checked_image(image), _checked_hints(expected)
         if not self.learned.models or not image.size:
             return self.learned.segment(image)
-        swatches.take_samples(image.reshape(len(image), -1), hints, self._samples)
-        change = swatches.change_of_look(self._samples, self._look)
+        change = self._sampler.glance(image, hints)
         is_cut, is_large = change > _CUT, image.size > 3 * _LARGE
         is_calm = change < _CALM and self.light.confidence > _SURE and self._matrix is None and not is_large
         self._calm_for = self._calm_for + 1 if is_calm else 0
-        self._rests = self._rests + 1 if self._calm_for > _MOST_RESTS > self._rests else 0
+        allowed = min(_FEWEST_RESTS + self.is_thrifty * self._calm_for // _CALM_FOR_A_REST, _MOST_RESTS)
+        self._rests = self._rests + 1 if self._calm_for > allowed > self._rests else 0
+        self._aim_age += 1
         if self._rests:
             return self._label(image)
         if self._matrix is not None and (is_cut or self._since_search >= _SEARCH_EVERY - 1):
             self._matrix, is_cut = None, True  # It must earn its place again.
             self._go_home()
         if self._matrix is None:
-            self._estimate(is_cut, is_large)
+            self._estimate(self._sampler.swatches(image, hints), is_cut, is_large)
         if is_cut and expected is None and self._matrix is None and self._is_lost:
             self._go_home()  # An unrelated picture owes nothing to the last one's light.
         if self._matrix is not None:
             image = crosstalk.undo(image, self._matrix)
-            swatches.take_samples(image.reshape(len(image), -1), hints, self._samples)
-            self._estimate(self._light is HOME and self._since_search == 0, is_large=False)
+            is_first = self._light is HOME and self._since_search == 0
+            self._estimate(self._sampler.swatches(image, hints), is_first, is_large=False)
         self._lay_tiles()
         return self._label(image)
 
     def _label(self, image: Bytes) -> Bytes:
-        gains, patches = self._tiles
-        if not self._is_home:
-            return self._labeller.label(image, self._aim, gains, patches)
-        labels = self.learned.segment(image)
-        if self._is_patchy:  # Outside the patches, the learned map stands.
-            tiles = cv2.resize(
-                (patches[..., 1] != 0).view(np.uint8), labels.shape[::-1], interpolation=cv2.INTER_NEAREST
-            )
-            cv2.copyTo(self._labeller.label(image, self._aim, gains, patches), tiles, labels)
-        return labels
+        base = self.learned.segment(image) if self._is_home else None  # It stands outside any patches.
+        if base is not None and not self._is_patchy:
+            return base
+        return self._labeller.label(image, self._aim, *self._tiles, base)
 
     def corrected(self, image: Bytes) -> Bytes:
         """A picture as it would look under the learning light, by the latest gains and their slopes."""
@@ -189,19 +186,15 @@ class AdaptiveSegmenter:
             self._local
             and (self._is_patchy or self._since_review % _PATCHES_EVERY == 0)
             and self.light.confidence > 0.8 * _BELIEVED
-            and find_patches(
-                self._samples, self._light, finder.tables, finder.likeliest, finder.usual_areas, patches
-            )
+            and find_patches(self._sampler.samples, self._light, finder, patches)
         )
 
-    def _estimate(self, is_cut: bool, is_large: bool) -> None:
+    def _estimate(self, seen: Singles, is_cut: bool, is_large: bool) -> None:
         """Track the light, and look further when the picture changes, fits badly, or it is time."""
         finder, before = self._finder, self._light
-        seen = self._seen[: swatches.gather(self._samples, self._seen)]
         if not len(seen):  # All black, or all white.
             self.light = Light(self.light.gains)
             return
-        swatches.temper(seen)
         guess = finder.judge(seen, before)
         verdict = finder.assess(seen, guess, self._usual)
         is_cut |= verdict.confidence < self.light.confidence - _DROP
@@ -271,8 +264,9 @@ class AdaptiveSegmenter:
                 finder, seen, best.light, self._leak, 3 if is_jump or is_cut else 1
             )
         aim = self._wanted_aim()
-        if is_jump or is_cut or not aim.is_near(self._aim):
-            self._aim = aim
+        slack = _SLACK if self.is_thrifty and self._aim_age < _YOUNG else 1
+        if is_jump or is_cut or not aim.is_near(self._aim, slack):
+            self._aim, self._aim_age = aim, 0
         return verdict
 
     def _take_matrix(self, seen: Singles, guesses: list[Guess], evidence: float) -> bool:

@@ -1,6 +1,7 @@
 """Connected regions of one label, found in one pass over runs of pixels, and their sub-pixel outlines."""
 
 import functools
+import operator
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from chromagym.vision.images import checked_image, describe
 
 LEFT, RIGHT, TOP, BOTTOM = range(4)
 _SCAN_LINES = 7
+MOST_POINTS = 4 * _SCAN_LINES
+"""Of an outline."""
 
 # Columns of the table of runs. The first six of a region's first run describe the whole region.
 _LABEL, _AREA, _LEFT, _TOP, _RIGHT, _BOTTOM, _START, _END, _PARENT = range(9)
@@ -54,8 +57,8 @@ def find_blobs(
         raise InputError(f"labels must be a uint8 array of shape (height, width), not {describe(labels)}")
     runs = np.empty((labels.size, _PARENT + 1), np.int32)  # Only the pages that are written cost anything.
     count = _join_runs(np.ascontiguousarray(labels), _as_table(tuple(wanted)), max(min_area, 1), runs)
-    largest = (-runs[:count, _AREA]).argsort(kind="stable")[:most]
-    return list(map(Blob._make, runs[largest, :_START].tolist()))
+    largest = sorted(runs[:count, :_START].tolist(), key=operator.itemgetter(_AREA), reverse=True)
+    return list(map(Blob._make, largest[:most]))
 
 
 def outline(image: Bytes, labels: Bytes, blob: Blob) -> Floats:
@@ -68,8 +71,8 @@ def outline(image: Bytes, labels: Bytes, blob: Blob) -> Floats:
     is_inside = 0 <= blob.left < blob.right <= width and 0 <= blob.top < blob.bottom <= height
     if labels.shape != (height, width) or not is_inside:
         raise InputError(f"The image {image.shape}, the labels {labels.shape} and {blob} do not match")
-    points = np.empty((4 * _SCAN_LINES, 3))
-    return points[: _trace(image, labels, blob.label, blob.left, blob.top, blob.right, blob.bottom, points)]
+    points = np.empty((MOST_POINTS, 3))
+    return points[: trace(image, labels, blob.label, blob.left, blob.top, blob.right, blob.bottom, points)]
 
 
 @functools.lru_cache(maxsize=16)
@@ -138,10 +141,13 @@ def _merge(runs: Ints, one: int, other: int) -> None:
 
 
 @pixel_kernel
-def _trace(
+def trace(
     image: Bytes, labels: Bytes, label: int, left: int, top: int, right: int, bottom: int, points: Floats
 ) -> int:
-    """Walk in from each side along lines through the middle of the box, where they meet the edge squarely."""
+    """Fill `points` as `outline` does, unchecked, and count them.
+
+    It walks in from each side along lines through the middle of the box, where they meet the edge squarely.
+    """
     height, width = labels.shape
     count = 0
     for side in range(4):

@@ -20,6 +20,7 @@ UNLABELLED = 255
 
 OTHER_ODDS = 6  # Colours are equally likely, as in the paper, but background is commoner than any of them.
 
+_BATCH = 1024  # Pixels.
 _SCENERY = "scenery"
 _SCENERY_PIXELS = 50_000  # From each picture.
 
@@ -67,7 +68,7 @@ class ColorMap:
         """The label of each pixel."""
         image = checked_image(image)
         labels = np.empty(image.shape[:2], np.uint8)
-        _look_up(image.reshape(-1), self.table.reshape(-1), labels.reshape(-1))
+        _look_up(image.reshape(-1), self.table.reshape(-1), np.empty(_BATCH, np.uint32), labels.reshape(-1))
         return labels
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
@@ -137,9 +138,13 @@ def _claim(density: Singles, odds: np.float32, label: int, best: Singles, table:
 
 
 @pixel_kernel
-def _look_up(channels: Bytes, table: Bytes, labels: Bytes) -> None:
+def _look_up(channels: Bytes, table: Bytes, cells: Ints, labels: Bytes) -> None:
+    """In batches, so that working out the cells vectorises."""
     drop, keep = color_models.CELL_BITS, 8 - color_models.CELL_BITS
-    for pixel in range(len(labels)):
-        first, second, third = channels[3 * pixel], channels[3 * pixel + 1], channels[3 * pixel + 2]
-        cell = (first >> drop << 2 * keep) | (second >> drop << keep) | (third >> drop)
-        labels[pixel] = table[np.uint32(cell)]
+    for start in range(0, len(labels), _BATCH):
+        own, out = channels[3 * start :], labels[start : start + _BATCH]
+        for at in range(len(out)):
+            first, second, third = own[3 * at], own[3 * at + 1], own[3 * at + 2]
+            cells[at] = (first >> drop << 2 * keep) | (second >> drop << keep) | (third >> drop)
+        for at in range(len(out)):
+            out[at] = table[cells[at]]

@@ -5,6 +5,7 @@ import numpy as np
 
 from chromagym.arrays import Bytes
 from chromagym.checks import InputError
+from chromagym.jit import inlined
 
 TO_YCBCR = np.array([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]])
 """Full-range BT.601, with Cb and Cr centred on zero."""
@@ -23,6 +24,14 @@ def as_rgb(image: Bytes, color_space: str) -> Bytes:
     if color_space == "ycbcr":
         return np.asarray(cv2.cvtColor(image[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB), np.uint8)
     return image
+
+
+@inlined
+def split_channels(row: Bytes, planes: Bytes) -> None:
+    """Copy a row of bytes into three planes. Arithmetic on those vectorises far better."""
+    first, second, third = planes[0], planes[1], planes[2]
+    for at in range(len(row) // 3):
+        first[at], second[at], third[at] = row[3 * at], row[3 * at + 1], row[3 * at + 2]
 
 
 def describe(given: object) -> str:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from chromagym.arrays import Bytes, Floats, Ints, Singles
-from chromagym.jit import inlined, kernel, stage
+from chromagym.jit import inlined, pixel_kernel, stage
 from chromagym.vision import surfaces, swatches
 from chromagym.vision.surfaces import squared_distance
 
@@ -81,18 +81,19 @@ def _undo(level: float, log_gain: float) -> tuple[float, float, float]:
     return math.log(np.float32(own + surfaces.TOE)), own / (own + surfaces.TOE), kept
 
 
-@kernel
-def explain(seen: Singles, parts: Singles, labels: Ints, light: Floats, found: Singles) -> float:
+@pixel_kernel
+def explain(
+    seen: Singles, parts: Singles, labels: Ints, light: Floats, each: Singles, bits: Ints, found: Singles
+) -> float:
     """The E step. Returns the evidence, and fills a row of `found` for each swatch.
 
     A row holds the offsets from its likeliest part (3), their slopes (3), its inlier weight, and that part.
+    `each` is room for a number a part, and `bits` is the same memory as integers.
     """
-    each, logs = np.zeros(len(labels), np.float32), np.zeros(3, np.float32)
-    bits = each.view(np.int32)
     evidence = 0.0
     for index in range(len(seen)):
         swatch, row = seen[index], found[index]
-        clips, scale = 0, VOLUME
+        logs, clips, scale = row, np.int64(0), VOLUME  # The offsets then replace the logs.
         for channel in range(3):
             log_gain = light[0, channel] + light[1, channel] * swatch[swatches.ACROSS]
             log_gain += light[2, channel] * swatch[swatches.DOWN]
@@ -122,17 +123,25 @@ def _solve(system: Floats, size: int) -> None:
 _PRECISION_ROWS = np.array([[3, 6, 7], [6, 4, 8], [7, 8, 5]])
 
 
-@kernel
+@pixel_kernel
 def improve(
-    seen: Singles, parts: Singles, found: Singles, light: Floats, anchor: Floats, stiffness: Floats
+    seen: Singles,
+    parts: Singles,
+    found: Singles,
+    light: Floats,
+    anchor: Floats,
+    stiffness: Floats,
+    system: Floats,
 ) -> None:
-    """The M step: a Gauss-Newton step on as many rows of `light` as `stiffness` has precisions for."""
-    size = 3 * len(stiffness)
-    system, basis = np.zeros((size, size + 1)), np.ones(3)
+    """The M step: a Gauss-Newton step on as many rows of `light` as `stiffness` has precisions for.
+
+    `system` is zeros: a row for each unknown, and one column more.
+    """
+    size = len(system)
     for index in range(len(seen)):
         row, part = found[index], int(found[index, 7])
         weight = row[6] * 1.2 / (1 + 0.1 * squared_distance(parts, part, row[0], row[1], row[2]))
-        basis[1], basis[2] = seen[index, swatches.ACROSS], seen[index, swatches.DOWN]
+        basis = np.float32(1), seen[index, swatches.ACROSS], seen[index, swatches.DOWN]
         for first in range(3):
             for second in range(3):
                 pull = weight * row[3 + first] * parts[_PRECISION_ROWS[first, second], part]
@@ -152,11 +161,11 @@ def improve(
         light[index // 3, index % 3] += system[index, size]
 
 
-@kernel
-def tabulate(parts: Singles, labels: Ints, evidence: Bytes, likeliest: Bytes) -> None:
+@pixel_kernel
+def tabulate(
+    parts: Singles, labels: Ints, each: Singles, bits: Ints, logs: Singles, evidence: Bytes, likeliest: Bytes
+) -> None:
     """Fill flat SIDE³ tables over log levels with a colour's evidence, in UNITs, and its likeliest label."""
-    each, logs = np.zeros(len(labels), np.float32), np.zeros(3, np.float32)
-    bits = each.view(np.int32)
     clips, hint = int(np.int64(0)), int(np.int64(swatches.NO_HINT))  # Literals would compile it again.
     for cell in range(SIDE**3):
         logs[0] = surfaces.BLACK + STEP * (cell // SIDE**2)
@@ -167,14 +176,14 @@ def tabulate(parts: Singles, labels: Ints, evidence: Bytes, likeliest: Bytes) ->
         evidence[cell] = min(UNIT * math.log(1 + VOLUME * density) + 0.5, 255)
 
 
-@kernel
-def vote(seen: Singles, tables: Bytes, spans: Ints, votes: Singles) -> None:
+@pixel_kernel
+def vote(seen: Singles, tables: Bytes, spans: Ints, cells: Ints, lost: Singles, votes: Singles) -> None:
     """Add each swatch's evidence for every triple of TRIALS whose blue lies in `spans[red, green]`.
 
-    `tables` has one for each set of clipped channels.
+    `tables` has one for each set of clipped channels. `cells` and `lost` are room, by channel and trial.
     """
-    cells, lost = np.zeros((3, len(TRIALS)), np.uint32), np.zeros((3, len(TRIALS)), np.float32)
-    for swatch in seen:
+    for index in range(len(seen)):
+        swatch = seen[index]
         clips, weight = 0, swatch[swatches.WEIGHT] / np.float32(UNIT)
         for channel in range(3):
             clips |= (swatch[channel] >= surfaces.CLIPPED) << channel
@@ -193,21 +202,19 @@ def vote(seen: Singles, tables: Bytes, spans: Ints, votes: Singles) -> None:
                     )
 
 
-@kernel
-def tally(seen: Singles, found: Singles, parts: int) -> Floats:
-    """For each part, its inliers' weighted offsets (3), their weight and their area."""
-    sums = np.zeros((parts, 5))
+@pixel_kernel
+def tally(seen: Singles, found: Singles, sums: Floats) -> None:
+    """Add to each part's column its inliers' weighted offsets (3), their weight and their area."""
     for index in range(len(seen)):
         row = found[index]
-        own = sums[int(row[7])]
+        own = sums[:, int(row[7])]
         for channel in range(3):
             own[channel] += row[6] * row[channel]
         own[3] += row[6]
         own[4] += row[6] / seen[index, swatches.WEIGHT] * seen[index, swatches.AREA]
-    return sums
 
 
-@kernel
+@pixel_kernel
 def agreement(seen: Singles, found: Singles, labels: Ints) -> tuple[float, float, float]:
     """The explained share of the swatches' weight, the area hinted as a colour, and that which is so."""
     explained, weight, as_hinted, hinted = 0.0, 0.0, 0.0, 0.0
@@ -222,7 +229,7 @@ def agreement(seen: Singles, found: Singles, labels: Ints) -> tuple[float, float
     return explained / weight, hinted, as_hinted
 
 
-@kernel
+@pixel_kernel
 def recall(areas: Floats, usual: Floats, likeness: Floats, lit: Floats) -> float:
     """How much of a usual picture's variety of colours is in this one too, from 0 to 1."""
     recalled, total = 0.0, 1e-9

@@ -109,9 +109,13 @@ class LightFinder:
         self._least_recall = 0.5 if color_map.scenery is None else 0.0
         weights, leaky = own.commonness(), self.leakiness[:, None] * np.eye(3)
         self._parts = [own.packed(covariance_of(0.08, 0.025) + leak**2 * leaky, weights) for leak in _LEAKS]
+        each = np.empty(len(self.labels), np.float32)
+        self._room = each, each.view(np.int32)
         evidence, self.likeliest = np.empty(SIDE**3, np.uint8), np.empty(SIDE**3, np.uint8)
         blurred = own.packed(covariance_of(0.08, 0.035) + 0.03**2 * leaky, weights)
-        light_fit.tabulate(blurred, self.labels, evidence, self.likeliest)
+        light_fit.tabulate(
+            blurred, self.labels, *self._room, np.empty(3, np.float32), evidence, self.likeliest
+        )
         tables = [evidence.reshape((SIDE,) * 3)]
         for axis in range(3):  # A clipped channel is the best of all that it may stand for.
             tables += [np.flip(np.maximum.accumulate(np.flip(table, axis), axis), axis) for table in tables]
@@ -127,7 +131,7 @@ class LightFinder:
 
     def assess(self, seen: Singles, guess: Guess, lately: Floats) -> Verdict:
         """A guess must explain the picture, and find in it what was learned, seen `lately`, or hinted."""
-        areas = light_fit.tally(seen, guess.found, len(self.labels))[:, 4].copy()
+        areas = self.tally(seen, guess)[4]
         explained, hinted, as_hinted = light_fit.agreement(seen, guess.found, self.labels)
         obedience = (2 * as_hinted - hinted) / max(hinted, _MANY_HINTS)
         as_hinted /= hinted + 0.02
@@ -140,14 +144,20 @@ class LightFinder:
         """How well a light explains the swatches."""
         parts = self.parts_for(light) if parts is None else parts
         found = np.empty((len(seen), 8), np.float32)
-        return Guess(light, light_fit.explain(seen, parts, self.labels, light, found), found)
+        return Guess(light, light_fit.explain(seen, parts, self.labels, light, *self._room, found), found)
+
+    def tally(self, seen: Singles, guess: Guess) -> Floats:
+        """Five rows by part: its inliers' weighted offsets (3), their weight and their area."""
+        sums = np.zeros((5, len(self.labels)))
+        light_fit.tally(seen, guess.found, sums)
+        return sums
 
     def follow(self, seen: Singles, guess: Guess) -> Floats:
         """The light a moment later. What the picture does not settle stays as it was."""
         light = guess.light.copy()
         stiffness = _STEADY_SLOPED if light[1, 0] else _STEADY
         anchor = light * _CENTER_ONLY
-        light_fit.improve(seen, self.parts_for(light), guess.found, light, anchor, stiffness)
+        self._improve(seen, guess, light, anchor, stiffness)
         return light
 
     def settle(self, seen: Singles, light: Floats, is_free: bool) -> Guess:
@@ -164,7 +174,9 @@ class LightFinder:
         """The best few lights, whatever came before."""
         prior, spans = _ballot()
         votes = prior.copy()
-        light_fit.vote(seen[np.argsort(-seen[:, WEIGHT], kind="stable")[:_VOTERS]], self.tables, spans, votes)
+        room = np.empty((3, len(TRIALS)), np.uint32), np.empty((3, len(TRIALS)), np.float32)
+        voters = seen[np.argsort(-seen[:, WEIGHT], kind="stable")[:_VOTERS]]
+        light_fit.vote(voters, self.tables, spans, *room, votes)
         starts = self._hinted(seen)
         for _ in range(_CANDIDATES):
             peak = np.unravel_index(votes.argmax(), votes.shape)
@@ -184,12 +196,16 @@ class LightFinder:
         trust = np.diag(1 / (0.03**2 + (5 / np.minimum(usual, swatch[:3] + 1)) ** 2))
         return [np.linalg.solve(trust + _FREE[0], trust @ np.log((swatch[:3] + 1) / usual))]
 
+    def _improve(self, seen: Singles, guess: Guess, light: Floats, anchor: Floats, stiffness: Floats) -> None:
+        system = np.zeros((3 * len(stiffness), 3 * len(stiffness) + 1))
+        light_fit.improve(seen, self.parts_for(light), guess.found, light, anchor, stiffness, system)
+
     def _refine(self, seen: Singles, start: Floats, stiffness: Floats, rounds: int) -> Guess:
         light = start.copy()
         anchor = HOME if stiffness is _FREE or stiffness is _FREE_SLOPED else start * _CENTER_ONLY
         guess = self.judge(seen, light)
         for _ in range(rounds):
-            light_fit.improve(seen, self.parts_for(light), guess.found, light, anchor, stiffness)
+            self._improve(seen, guess, light, anchor, stiffness)
             guess = self.judge(seen, light)
         return guess
 

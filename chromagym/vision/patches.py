@@ -1,12 +1,11 @@
 """Patches and bands of other light: tiles where a surface that is plain elsewhere is brighter or tinted."""
 
-import math
-
 import numpy as np
 
-from chromagym.arrays import Bools, Bytes, Floats, Singles
-from chromagym.jit import inlined, kernel, stage
+from chromagym.arrays import Bools, Bytes, Floats, Ints, Singles
+from chromagym.jit import inlined, pixel_kernel
 from chromagym.vision import light_fit, relabel, surfaces, swatches
+from chromagym.vision.light_search import LightFinder
 
 _BRIGHTNESSES = (-0.6, -0.45, -0.3, -0.15, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9)
 _OFFSETS = (
@@ -24,6 +23,7 @@ _PLAIN_CELLS = np.rint(
     (np.log(np.minimum(_LEVELS, 255) + surfaces.TOE) - surfaces.BLACK) / light_fit.STEP
 ).astype(np.uint8)
 
+_PLACES = (np.arange(relabel.TILES)[:, None] + 0.5) * 2 / relabel.TILES - 1
 _EXPLAINED = 2.0 * light_fit.UNIT
 _PLAIN = 1.3 * light_fit.UNIT  # A sample with this much evidence needs no other light.
 _BETTER = 1.2 * light_fit.UNIT
@@ -32,12 +32,23 @@ _LEAST_SUPPORT = 16.0 * light_fit.UNIT
 _ACROSS, _DOWN = 2, 1  # Tiles whose samples support a tile's light.
 
 
+def find_patches(samples: Singles, light: Floats, finder: LightFinder, patches: Floats) -> bool:
+    """Add to `patches`, which holds each tile's log gains, what its light differs by. True if any does."""
+    shares, odd = np.zeros(256, np.float32), np.empty((len(samples), 6), np.int32)
+    scales = np.exp(np.array([-light[0] - _PLACES * light[2], -_PLACES * light[1]], np.float32))
+    count = _find_odd(samples, scales, finder.tables, finder.likeliest, finder.usual_areas, shares, odd)
+    tiles = relabel.TILES, relabel.TILES
+    support, is_used = np.zeros((*tiles, len(_OFFSETS)), np.float32), np.zeros(tiles, bool)
+    _try_offsets(samples, odd[:count], finder.tables, finder.likeliest, shares, support, is_used)
+    return _choose(support, is_used, np.zeros(len(_OFFSETS), np.float32), patches)
+
+
 @inlined
 def _cell(red: int, green: int, blue: int) -> int:
     return (red * light_fit.SIDE + green) * light_fit.SIDE + blue
 
 
-@stage
+@pixel_kernel
 def _choose(support: Singles, is_used: Bools, near: Singles, patches: Floats) -> bool:
     """Add to each tile the offset with the most support around it, if that is enough."""
     is_found = False
@@ -61,22 +72,22 @@ def _choose(support: Singles, is_used: Bools, near: Singles, patches: Floats) ->
     return is_found
 
 
-@kernel
-def find_patches(
-    samples: Singles, light: Floats, tables: Bytes, likeliest: Bytes, usual: Singles, patches: Floats
-) -> bool:
-    """Add to `patches`, which holds each tile's log gains, what the light there differs by. True if any does.
+@pixel_kernel
+def _find_odd(
+    samples: Singles,
+    scales: Singles,
+    tables: Bytes,
+    likeliest: Bytes,
+    usual: Singles,
+    shares: Singles,
+    odd: Ints,
+) -> int:
+    """List and count the samples that the main light leaves unexplained, and sum the others' `shares`.
 
+    A row of `odd` has the levels under the learning light (3), the sample, its clipped channels and evidence.
     `likeliest` is the label in each cell of the tables of evidence, and `usual` each label's learned area.
     """
-    side = swatches.GRID // relabel.TILES
-    scales = np.zeros((2, relabel.TILES, 3), np.float32)
-    for tile in range(relabel.TILES):
-        place = (tile + 0.5) * 2 / relabel.TILES - 1
-        for channel in range(3):
-            scales[0, tile, channel] = math.exp(-light[0, channel] - place * light[2, channel])
-            scales[1, tile, channel] = math.exp(-place * light[1, channel])
-    shares, odd, count = np.zeros(256, np.float32), np.zeros((len(samples), 6), np.int32), 0
+    side, count = swatches.GRID // relabel.TILES, 0
     for index in range(len(samples)):
         sample, own, clips = samples[index], odd[count], 0
         if sample[swatches.WEIGHT] < 0.4:
@@ -100,9 +111,23 @@ def find_patches(
             count += 1
     for label in range(1, swatches.NO_HINT):
         shares[label] *= 5 if usual[label] > 2 * _GROUND_SHARE else 1
-    support = np.zeros((relabel.TILES, relabel.TILES, len(_OFFSETS)), np.float32)
-    is_used = np.zeros((relabel.TILES, relabel.TILES), np.bool_)
-    for own in odd[:count]:
+    return count
+
+
+@pixel_kernel
+def _try_offsets(
+    samples: Singles,
+    odd: Ints,
+    tables: Bytes,
+    likeliest: Bytes,
+    shares: Singles,
+    support: Singles,
+    is_used: Bools,
+) -> None:
+    """Add to each tile's support for each offset the evidence that odd samples gain as a large surface."""
+    side = swatches.GRID // relabel.TILES
+    for index in range(len(odd)):
+        own = odd[index]
         row, column = own[3] // swatches.GRID // side, own[3] % swatches.GRID // side
         table, hint = tables[own[4]], int(samples[own[3], swatches.HINT])
         reds, greens, blues = _CELLS[0, own[0]], _CELLS[1, own[1]], _CELLS[2, own[2]]
@@ -114,4 +139,3 @@ def find_patches(
             if hint in (swatches.NO_HINT, np.int64(likeliest[cell])):
                 support[row, column, offset] += table[cell] - own[5]
                 is_used[row, column] = True
-    return _choose(support, is_used, np.zeros(len(_OFFSETS), np.float32), patches)

@@ -5,15 +5,16 @@ from typing import TypeAlias
 
 import numpy as np
 
-from chromagym.arrays import Bytes, Floats, Ints, Singles
-from chromagym.jit import inlined, kernel, stage
+from chromagym.arrays import Bools, Bytes, Floats, Ints, Singles
+from chromagym.jit import inlined, pixel_kernel, stage
 from chromagym.vision import color_models, surfaces
+from chromagym.vision.images import split_channels
 from chromagym.vision.surfaces import squared_distance
 
 TILES = 16
 """Tiles along each side of a picture. Each has its own gains."""
 ENTRIES = 8 * color_models.CELLS**3
-"""The table is a map's cells, once for each set of clipped channels."""
+"""Seven bits for each channel: a map's cell, which counts on from `CELLS` if the channel was clipped."""
 REACH = 3.2
 """Where a widened part ends, in standard deviations."""
 
@@ -23,18 +24,31 @@ _LOGS = np.log(_LEVELS + surfaces.TOE).astype(np.float32)
 _TOP = _CELLS + (surfaces.CLIPPED >> color_models.CELL_BITS)
 _PER_LOG = np.float32(6)  # Puts a mass on the scale of the densities that it may be compared with.
 _LOCAL_HANDICAP = np.uint16(12 << 8)  # A patch's light must suit a pixel e times better.
+_STRIDES = _CELLS ** np.array([[2], [1], [0]])
+_BLOCK = 16
 _ONE = 128  # Gains are in fixed point, so that a product with a level is quick.
 
-Models: TypeAlias = tuple[Singles, Bytes, Singles, Ints, Ints, float]
-"""The map's densities, their `source_cells`, the widened parts, owners, labels, and the map's weight."""
+Models: TypeAlias = tuple[Singles, Ints, Singles, Ints, Ints, float]
+"""The map's densities, their `source_cells`, the widened parts, the end of each model's parts, its label,
+and the map's weight."""
+
+Memory: TypeAlias = tuple[Ints, Ints, Singles, Bytes, Bytes, Ints]
+"""The table; a count and then its entries in use, so that emptying it is quick; and room for four numbers
+a part, and for a row's cells, the same as three planes, and its entries."""
 
 
-def source_cells(shifts: Floats) -> Bytes:
-    """For each model, channel and cell, the cell that a shift in log levels moved there."""
+def source_cells(shifts: Floats, is_filled: Bools) -> Ints:
+    """For each model, channel and cell, the cell that a shift in log levels moved there.
+
+    A sum over the channels indexes the flat densities. It is negative if any of the three lies in a slice
+    of that model which is not `is_filled`.
+    """
     levels = np.exp(_LOGS - shifts[..., None]) - surfaces.TOE + 0.5
-    cells = np.clip(levels * (_CELLS / 256), 0, _CELLS - 1).astype(np.uint8)
-    cells[..., -1] = np.maximum(cells[..., -1], _CELLS - 1)
-    return cells
+    cells = np.clip(levels * (_CELLS / 256), 0, _CELLS - 1).astype(np.intp)
+    cells[..., -1] = _CELLS - 1
+    steps = cells * _STRIDES
+    steps[:, 0] += _CELLS**3 * np.arange(len(shifts))[:, None]
+    return np.where(np.take_along_axis(is_filled, cells, axis=2), steps, -(1 << 40))
 
 
 @inlined
@@ -69,113 +83,138 @@ def _censor(parts: Singles, red: int, green: int, blue: int, distances: Singles,
         heights[part] = height * (_tail(best_c - low_c, parts[5, part]) * _PER_LOG if is_c else one)
 
 
+@inlined
+def _bell(squared: np.float32) -> np.float32:
+    """exp(-squared / 2) to a part in 2,000 within REACH, and 0 beyond. Unlike `exp`, it vectorises."""
+    one, step = np.float32(1), squared * np.float32(-1 / 32)
+    root = one + step * (
+        one + step * (np.float32(1 / 2) + step * (np.float32(1 / 6) + step * np.float32(1 / 24)))
+    )
+    root = (root * root) * (root * root)
+    return np.float32((root * root) * (root * root) if squared < np.float32(REACH**2) else np.float32(0))
+
+
 @stage
-def _decide(entry: int, models: Models, scratch: Singles) -> int:
+def _decide(red: int, green: int, blue: int, models: Models, scratch: Singles) -> int:
     """The table's entry: how likely the best model is, from 13 to 255, above its label."""
-    densities, sources, parts, owners, labels, exact = models
-    scores, distances, heights = scratch[0], scratch[1, : len(owners)], parts[9]
-    red = (entry >> 12 & 63) + _CELLS * (entry >> 18 & 1)  # A clipped channel counts on from _CELLS.
-    green = (entry >> 6 & 63) + _CELLS * (entry >> 19 & 1)
-    blue = (entry & 63) + _CELLS * (entry >> 20)
-    if max(red, green, blue) >= _CELLS:
+    densities, sources, parts, ends, labels, exact = models
+    scores, distances, heights, known = scratch[0], scratch[1], parts[9], scratch[3]
+    is_clipped = (red | green | blue) >= _CELLS
+    if is_clipped:
         heights = scratch[2]
         _censor(parts, red, green, blue, distances, heights)
         # The map knows a clipped channel only if it was clipped at that level in the learning pictures too.
         is_open = _CELLS <= red < _TOP or _CELLS <= green < _TOP or _CELLS <= blue < _TOP
         exact = 1e-3 if is_open else exact
-        red, green, blue = red % _CELLS, green % _CELLS, blue % _CELLS
-    else:
-        log_a, log_b, log_c = _LOGS[red], _LOGS[green], _LOGS[blue]
-        for part in range(len(owners)):
-            a, b, c = log_a - parts[0, part], log_b - parts[1, part], log_c - parts[2, part]
-            distances[part] = squared_distance(parts, part, a, b, c)
+        red, green, blue = red & _CELLS - 1, green & _CELLS - 1, blue & _CELLS - 1
+    for model in range(len(labels)):  # All at once and early, since each is likely to miss the cache.
+        cell = sources[model, 0, red] + sources[model, 1, green] + sources[model, 2, blue]
+        known[model] = densities[np.uint32(0 if cell < 0 else cell)] * np.float32(cell >= 0)
+    log_a, log_b, log_c = _LOGS[red], _LOGS[green], _LOGS[blue]
+    for part in range(0 if is_clipped else len(distances)):
+        a, b, c = log_a - parts[0, part], log_b - parts[1, part], log_c - parts[2, part]
+        distances[part] = squared_distance(parts, part, a, b, c)
+    for part in range(len(distances)):
+        scores[part] = heights[part] * _bell(distances[part])
     volume = (_LEVELS[red] + surfaces.TOE) * (_LEVELS[green] + surfaces.TOE) * (_LEVELS[blue] + surfaces.TOE)
+    best, label, summed = np.float32(1e-30), 0, 0
     for model in range(len(labels)):
-        own = sources[model]
-        scores[model] = exact * volume * densities[model, own[0, red], own[1, green], own[2, blue]]
-    for part in range(len(owners)):
-        if distances[part] < REACH**2:
-            scores[owners[part]] += heights[part] * math.exp(np.float32(-0.5) * distances[part])
-    best, label = 0.0, 0
-    for model in range(len(labels)):
-        if scores[model] > best:
-            best, label = scores[model], labels[model] % 255
-    return int(min(max(100 + 12 * math.log(best + 1e-9), 13), 255)) << 8 | label
+        score = np.float32(exact * volume) * known[model]
+        while summed < ends[model]:
+            score, summed = score + scores[np.uint32(summed)], summed + 1
+        if score > best:
+            best, label = score, labels[model]
+    strength = 100 + 12 * math.log(best)
+    return int(13 if strength < 13 else 255 if strength > 255 else strength) << 8 | label % 255
 
 
 @stage
 def _spread(gains: Floats, scales: Ints) -> None:
-    """What to multiply each channel of each column by, from a row of tiles' log gains."""
-    width = scales.shape[1]
-    for channel in range(3):
-        for tile in range(TILES):
-            scale = np.uint16(min(_ONE * math.exp(np.float32(-gains[tile, channel])) + 0.5, 2000))
-            own = scales[channel, tile * width // TILES : (tile + 1) * width // TILES]
-            for column in range(len(own)):
-                own[column] = scale
+    """From a row of tiles' log gains: what to multiply each byte by, and a level that is then past white."""
+    width = scales.shape[1] // 3
+    for tile in range(TILES):
+        for channel in range(3):
+            scale = min(_ONE * math.exp(np.float32(-gains[tile, channel])) + 0.5, 2000.0)
+            top = 1.5 * 256 * _ONE / (scale + 1)
+            for column in range(tile * width // TILES, (tile + 1) * width // TILES):
+                scales[0, np.uint32(3 * column + channel)], scales[1, np.uint32(3 * column + channel)] = (
+                    scale,
+                    top,
+                )
 
 
 @inlined
-def _bits(level: np.uint8, scale: np.uint16, channel: int) -> np.uint32:
-    """One channel's part of an entry."""
-    cell = min(np.uint32(np.uint32(np.uint32(level) * np.uint32(scale)) >> np.uint32(9)), np.uint32(63))
-    return np.uint32(cell << 12 - 6 * channel | (1 << 18 + channel if level >= surfaces.CLIPPED else 0))
+def _has_empty(answers: Ints, count: int) -> bool:
+    lowest = np.uint16(1)
+    for at in range(count):
+        lowest = answers[at] if answers[at] < lowest else lowest
+    return not lowest
 
 
 @stage
-def _look_up(row: Bytes, scales: Ints, table: Ints, entries: Ints, answers: Ints) -> bool:
-    """Each pixel's entry once its gains are undone, and what the table holds there. False if any is empty."""
-    reds, greens, blues = scales[0], scales[1], scales[2]
-    for at in range(len(entries)):
-        red, green = _bits(row[3 * at], reds[at], 0), _bits(row[3 * at + 1], greens[at], 1)
-        entries[at] = red | green | _bits(row[3 * at + 2], blues[at], 2)
-    for at in range(len(entries)):
+def _look_up(row: Bytes, start: int, scales: Ints, models: Models, memory: Memory, answers: Ints) -> None:
+    """The table's answer for each pixel once its gains are undone. `row` begins at column `start`."""
+    table, filled, scratch, cells, planes, entries = memory
+    factors, tops = scales[0, 3 * start :], scales[1, 3 * start :]
+    for at in range(len(row)):  # No product passes 16 bits, so sixteen go at once.
+        level = np.uint16(row[at])
+        cell = np.uint16(
+            np.uint16(np.uint16(level if level < tops[at] else tops[at]) * factors[at]) >> np.uint16(9)
+        )
+        cell = np.uint8(cell if cell < np.uint16(_CELLS - 1) else np.uint16(_CELLS - 1))
+        cells[at] = cell | (np.uint8(_CELLS) if row[at] >= np.uint8(surfaces.CLIPPED) else np.uint8(0))
+    split_channels(cells[: len(row)], planes)
+    for at in range(len(row) // 3):
+        entries[at] = planes[0, at] << 14 | planes[1, at] << 7 | planes[2, at]
+    for at in range(len(row) // 3):
         answers[at] = table[entries[at]]
-    lowest = np.uint16(1)
-    for at in range(len(entries)):
-        lowest = min(lowest, answers[at])
-    return bool(lowest > 0)
+    for start in range(0, len(row) // 3 if _has_empty(answers, len(row) // 3) else 0, _BLOCK):
+        if start + _BLOCK <= len(row) // 3 and not _has_empty(answers[start:], np.int64(_BLOCK)):
+            continue
+        for at in range(np.uint32(start), np.uint32(min(start + _BLOCK, len(row) // 3))):
+            if not table[entries[at]]:
+                red, green, blue = np.int64(planes[0, at]), np.int64(planes[1, at]), np.int64(planes[2, at])
+                table[entries[at]] = _decide(red, green, blue, models, scratch)
+                filled[0] += 1
+                filled[filled[0] if filled[0] < len(filled) else -1] = entries[at]
+            answers[at] = table[entries[at]]
 
 
-@kernel
+@pixel_kernel
 def label_pixels(
     rows: Bytes,
     gains: Floats,
     patches: Floats,
+    is_whole: bool,
     models: Models,
-    table: Ints,
-    filled: Ints,
+    memory: Memory,
+    lines: Ints,
     labels: Bytes,
 ) -> None:
     """Label rows of bytes. In a tile with a patch of other light, a pixel takes the light that suits it.
 
-    `filled` is a count and then the table's entries that are in use, so that emptying it is quick.
+    Unless it `is_whole`, only those tiles are labelled. `lines` is room for 2 × 3 rows of uint16.
     """
     height, width = labels.shape
-    scratch = np.zeros((3, len(models[3])), np.float32)
-    scales, entries = np.zeros((2, 3, width), np.uint16), np.zeros(width, np.uint32)
-    first, second = np.zeros(width, np.uint16), np.zeros(width, np.uint16)
+    plain, patched, first, second = lines[0], lines[1], lines[0, 2], lines[1, 2]
     for band in range(TILES):
-        lights = 1
+        left = right = 0
         for tile in range(TILES):
             if patches[band, tile, 1] != gains[band, tile, 1]:
-                lights = 2
-        for light in range(lights):
-            if light or not band or gains[band, 0, 1] != gains[0, 0, 1]:
-                _spread(patches[band] if light else gains[band], scales[light])
-        for row in range(band * height // TILES, (band + 1) * height // TILES):
-            for light in range(lights):
-                answers = second if light else first
-                if _look_up(rows[row], scales[light], table, entries, answers):
-                    continue
-                for at in range(width):
-                    if not table[entries[at]]:
-                        table[entries[at]] = _decide(int(np.int64(entries[at])), models, scratch)
-                        filled[0] += 1
-                        filled[min(filled[0], len(filled) - 1)] = entries[at]
-                    answers[at] = table[entries[at]]
-            for at in range(width if lights == 2 else 0):
-                first[at] = max(first[at], np.uint16(second[at] - _LOCAL_HANDICAP))
+                left, right = left if right else tile * width // TILES, (tile + 1) * width // TILES
+        if not band or gains[band, 0, 1] != gains[0, 0, 1]:
+            _spread(gains[band], plain)
+        if right:
+            _spread(patches[band], patched)
+        start, end = (0, width) if is_whole else (left, right)
+        for row in range(band * height // TILES, (band + 1) * height // TILES if end else 0):
+            _look_up(rows[row, 3 * start : 3 * end], start, plain, models, memory, first[start:])
             out = labels[row]
-            for at in range(width):
+            for at in range(width if is_whole else 0):
                 out[at] = first[at] & 255
+            if right:
+                _look_up(rows[row, 3 * left : 3 * right], left, patched, models, memory, second[left:])
+            for at in range(np.uint32(left), np.uint32(right)):
+                if patched[0, 3 * at + 1] != plain[0, 3 * at + 1]:
+                    local = np.uint16(second[at] - _LOCAL_HANDICAP)
+                    out[at] = (local if local > first[at] else first[at]) & 255

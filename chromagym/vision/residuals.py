@@ -11,7 +11,6 @@ from typing import Self
 import numpy as np
 
 from chromagym.arrays import Floats, Singles
-from chromagym.vision import light_fit
 from chromagym.vision.color_map import ColorMap
 from chromagym.vision.color_models import BINS, ColorModel, Gaussian, Histogram
 from chromagym.vision.light_search import LightFinder, colorfulness
@@ -54,7 +53,7 @@ class Residuals:
         means = finder.surfaces.means
         for _ in range(rounds):
             parts[:3] = (means + shifts).T
-            sums = light_fit.tally(seen, finder.judge(seen, light, parts).found, len(shifts))[:, :4]
+            sums = finder.tally(seen, finder.judge(seen, light, parts))[:4].T
             sums[:, :3] += sums[:, 3:] * shifts
             # A surface that is only brighter is most likely turned towards the lamp.
             sums[:, :3] -= (1 - _BRIGHTNESS_KEPT) * np.sum(sums[:, :3] * finder.strengths, axis=1)[:, None]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chromagym.arrays import Floats, Ints, Singles
+from chromagym.arrays import Bools, Floats, Ints, Singles
 from chromagym.jit import inlined
 from chromagym.vision.color_map import OTHER, OTHER_ODDS, UNLABELLED, ColorMap
 from chromagym.vision.color_models import BINS, CELL_BITS, CELLS, ColorModel, Histogram
@@ -55,6 +55,8 @@ class Surfaces(NamedTuple):
     odds: Floats
     densities: Singles
     """Of each model in each cell, times its odds."""
+    is_filled: Bools
+    """For each model, channel and cell along it, whether that slice holds any density."""
 
     def packed(self, widening: Floats, weights: Floats) -> Singles:
         """Rows for kernels: the parts' means (3), precisions (6) and peak densities times `weights`."""
@@ -110,6 +112,7 @@ def surfaces_of(color_map: ColorMap) -> Surfaces:
     owners, parts = zip(*_split([_points(model) for model in models.values()]), strict=True)
     exact = np.where(labels == UNLABELLED, 0, odds).astype(np.float32)  # The rest claims no cell of the map.
     shares = np.array([len(part) / _POINTS for part in parts])
+    densities = np.array([model.density * own for model, own in zip(models.values(), exact, strict=True)])
     return Surfaces(
         np.array([part.mean(axis=0) for part in parts]),
         np.array([np.cov(part.T, bias=True) for part in parts]),
@@ -118,7 +121,8 @@ def surfaces_of(color_map: ColorMap) -> Surfaces:
         np.array(owners),
         labels,
         odds,
-        np.array([model.density * own for model, own in zip(models.values(), exact, strict=True)]),
+        densities,
+        np.stack([densities.any(axis=others) for others in ((2, 3), (1, 3), (1, 2))], axis=1),
     )
 
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from chromagym.arrays import Bytes, Singles
-from chromagym.jit import inlined, kernel, pixel_kernel
+from chromagym.arrays import Bytes, Ints, Singles
+from chromagym.jit import inlined, pixel_kernel
 from chromagym.vision import surfaces
 
 GRID = 32
@@ -24,15 +24,39 @@ _STEP_OF = np.minimum(
 ).astype(np.int32)
 _STEP_OF[surfaces.CLIPPED :] = _STEPS - 1
 _SLOTS = 2048
+_GLANCE = 3
 
 
-@kernel
-def take_samples(rows: Bytes, hints: Bytes, samples: Singles) -> None:
-    """Fill GRID² samples with the mean of four nearby pixels. Edges and near-black weigh little."""
+class Sampler:
+    """Holds the latest picture's samples, and the room that the kernels work in."""
+
+    def __init__(self) -> None:
+        self.samples = np.zeros((GRID**2, 5), np.float32)
+        self._columns, self._swatches = np.zeros((2, GRID, 3), np.uint32), np.zeros((MOST, 8), np.float32)
+        self._slots, self._keys = np.zeros(_SLOTS, np.int32), np.zeros(GRID**2 + 1, np.int32)
+        self._sums, self._places = np.zeros((GRID**2 + 1, 7), np.float32), np.zeros((4, MOST), np.float32)
+        self._look = np.zeros((2, 3 * _STEPS), np.float32)
+
+    def glance(self, image: Bytes, hints: Bytes) -> float:
+        """From a third of the samples: how much the histograms differ from the last glance's, from 0 to 1."""
+        _take_samples(image.reshape(len(image), -1), hints, _GLANCE, self._columns, self.samples)
+        return _change_of_look(self.samples, self._look)
+
+    def swatches(self, image: Bytes, hints: Bytes) -> Singles:
+        """Take all the samples, and pool them. The result lasts until the next call."""
+        _take_samples(image.reshape(len(image), -1), hints, 1, self._columns, self.samples)
+        self._slots.fill(0)
+        found = self._swatches[: _gather(self.samples, self._slots, self._keys, self._sums, self._swatches)]
+        _temper(found, self._places)
+        return found
+
+
+@pixel_kernel
+def _take_samples(rows: Bytes, hints: Bytes, every: int, columns: Ints, samples: Singles) -> None:
+    """Fill one sample in `every` with the mean of four nearby pixels. Edges and near-black weigh little."""
     height, width = len(rows), rows.shape[1] // 3
     apart = 1 + min(height, width) // 400
-    columns = np.zeros((2, GRID, 3), np.uint32)  # Odd rows are staggered.
-    for index in range(2 * GRID):
+    for index in range(2 * GRID):  # Odd rows are staggered.
         own, left = columns[index & 1, index // 2], (2 * index + 1) * width // (4 * GRID)
         own[0], own[1] = 3 * left, 3 * min(left + apart, width - 1)
         own[2] = (2 * index + 1) * hints.shape[1] // (4 * GRID)
@@ -40,7 +64,7 @@ def take_samples(rows: Bytes, hints: Bytes, samples: Singles) -> None:
         top = (2 * row + 1) * height // (2 * GRID)
         upper, lower = rows[top], rows[min(top + apart, height - 1)]
         hinted, places, out = hints[top * len(hints) // height], columns[row & 1], samples[row * GRID :]
-        for column in range(GRID):
+        for column in range(-row * GRID % every, GRID, every):
             rough, peak = 0, 0
             for channel in range(3):
                 left, right = np.uint32(places[column, 0] + channel), np.uint32(places[column, 1] + channel)
@@ -56,14 +80,14 @@ def take_samples(rows: Bytes, hints: Bytes, samples: Singles) -> None:
 
 
 @pixel_kernel
-def change_of_look(samples: Singles, look: Singles) -> float:
+def _change_of_look(samples: Singles, look: Singles) -> float:
     """How much a picture's channel histograms differ from `look`, from 0 to 1. They then replace it."""
     old, new = look[0], look[1]
     for index in range(len(new)):
         old[index], new[index] = new[index], 0
-    for index in range(0, len(samples), 3):
+    for index in range(0, len(samples), _GLANCE):
         for channel in range(3):
-            new[channel * _STEPS + _STEP_OF[int(samples[index, channel])]] += 3 / len(samples)
+            new[channel * _STEPS + _STEP_OF[int(samples[index, channel])]] += _GLANCE / len(samples)
     most = 0.0
     for channel in range(3):
         moved = 0.0
@@ -71,11 +95,6 @@ def change_of_look(samples: Singles, look: Singles) -> float:
             moved += abs(new[step] - old[step]) / 2
         most = max(most, moved)
     return most
-
-
-def blank_look() -> Singles:
-    """The `look` before any picture."""
-    return np.zeros((2, 3 * _STEPS), np.float32)
 
 
 @inlined
@@ -86,12 +105,9 @@ def _key(sample: Singles) -> int:
     return key
 
 
-@kernel
-def gather(samples: Singles, swatches: Singles) -> int:
+@pixel_kernel
+def _gather(samples: Singles, slots: Ints, keys: Ints, sums: Singles, swatches: Singles) -> int:
     """Pool samples of like colour and hint into the MOST largest swatches, and count those."""
-    slots = np.zeros(_SLOTS, np.int32)
-    keys = np.zeros(len(samples) + 1, np.int32)
-    sums = np.zeros((len(samples) + 1, 7), np.float32)
     used = 0
     for index in range(len(samples)):
         sample = samples[index]
@@ -101,6 +117,8 @@ def gather(samples: Singles, swatches: Singles) -> int:
             slot = (slot + 1) & (_SLOTS - 1)
         if not slots[slot]:
             used += 1
+            for column in range(7):
+                sums[used, column] = 0
             slots[slot], keys[used], sums[used, HINT] = used, key, sample[HINT]
         pool, weight = sums[slots[slot]], sample[WEIGHT]
         for channel in range(3):
@@ -123,10 +141,9 @@ def gather(samples: Singles, swatches: Singles) -> int:
     return count
 
 
-@kernel
-def temper(swatches: Singles) -> None:
+@pixel_kernel
+def _temper(swatches: Singles, places: Singles) -> None:
     """Turn counts into weights as evidence. A surface is one witness, and its size adds little."""
-    places = np.zeros((4, len(swatches)), np.float32)
     for index in range(len(swatches)):
         red = math.log(swatches[index, 0] + surfaces.TOE)
         green = math.log(swatches[index, 1] + surfaces.TOE)

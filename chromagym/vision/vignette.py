@@ -1,5 +1,6 @@
 """Measure and undo a lens's dark, tinted corners."""
 
+import functools
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,7 +9,7 @@ import numpy as np
 from chromagym.arrays import Bytes, Floats, Ints, Singles
 from chromagym.checks import one_of
 from chromagym.jit import pixel_kernel
-from chromagym.vision.images import CHROMA_ZERO, TO_YCBCR, checked_image
+from chromagym.vision.images import CHROMA_ZERO, TO_YCBCR, checked_image, split_channels
 
 _FROM_YCBCR = np.linalg.inv(TO_YCBCR).astype(np.float32)
 _DECODERS = {
@@ -58,9 +59,14 @@ class Vignette:
         decoder = _DECODERS[one_of("colour space", color_space, _DECODERS)]
         even = np.empty_like(image)
         flat = (len(image), 3 * image.shape[1])
-        lens = np.array((self.loss, self.tint), np.float32)
-        _undo(image.reshape(flat), decoder, lens, _FROM_YCBCR, even.reshape(flat))
+        width = image.shape[1]
+        room = np.empty((3, width), np.uint8), np.empty((3, width), np.int32)
+        _undo(image.reshape(flat), decoder, self._lens, _FROM_YCBCR, *room, even.reshape(flat))
         return even
+
+    @functools.cached_property
+    def _lens(self) -> Singles:
+        return np.array((self.loss, self.tint), np.float32)
 
     def undo_pixels(self, pixels: Bytes, radii_squared: Floats) -> Floats:
         """The same for (n, 3) RGB pixels from anywhere in an image, unrounded."""
@@ -93,9 +99,11 @@ def _fit_line(
 
 
 @pixel_kernel
-def _undo(image: Bytes, decoder: Singles, lens: Singles, encoder: Singles, even: Bytes) -> None:
+def _undo(
+    image: Bytes, decoder: Singles, lens: Singles, encoder: Singles, planes: Bytes, levels: Ints, even: Bytes
+) -> None:
     height, width = image.shape[0], image.shape[1] // 3
-    one, half, black, white = np.float32(1), np.float32(0.5), np.float32(0), np.float32(255)
+    one, two, half, middle = np.float32(1), np.float32(2), np.float32(0.5), np.float32(width - 1)
     scale = np.float32(1 / (width**2 + height**2))
     # Read into locals, or the compiler reloads them after every store and does not vectorise.
     y0, y1, y2 = decoder[0, 0], decoder[0, 1], decoder[0, 2]
@@ -104,20 +112,32 @@ def _undo(image: Bytes, decoder: Singles, lens: Singles, encoder: Singles, even:
     y_loss, cb_loss, cr_loss = lens[0, 0], lens[0, 1], lens[0, 2]
     y_tint, cb_tint, cr_tint = lens[1, 0], lens[1, 1], lens[1, 2]
     red_cr, green_cb, green_cr, blue_cb = encoder[0, 2], encoder[1, 1], encoder[1, 2], encoder[2, 1]
+    firsts, seconds, thirds, reds, greens, blues = (
+        planes[0],
+        planes[1],
+        planes[2],
+        levels[0],
+        levels[1],
+        levels[2],
+    )
     for row in range(height):
-        source, target, down = image[row], even[row], np.float32(2 * row - height + 1)
-        for column in range(width):
-            across = np.float32(np.int32(2 * column - width + 1))
+        split_channels(image[row], planes)
+        target, down = even[row], np.float32(2 * row - height + 1)
+        for at in range(width):
+            across = np.float32(np.int32(at)) * two - middle
             radius = (across * across + down * down) * scale
-            at = 3 * column
-            first, second, third = (
-                np.float32(source[at]),
-                np.float32(source[at + 1]),
-                np.float32(source[at + 2]),
-            )
+            first, second, third = np.float32(firsts[at]), np.float32(seconds[at]), np.float32(thirds[at])
             y = (y0 * first + y1 * second + y2 * third - radius * y_tint) / (one - radius * y_loss) + half
             cb = (b0 * first + b1 * second + b2 * third + b3 - radius * cb_tint) / (one - radius * cb_loss)
             cr = (r0 * first + r1 * second + r2 * third + r3 - radius * cr_tint) / (one - radius * cr_loss)
-            target[at] = np.int32(min(max(y + red_cr * cr, black), white))
-            target[at + 1] = np.int32(min(max(y + green_cb * cb + green_cr * cr, black), white))
-            target[at + 2] = np.int32(min(max(y + blue_cb * cb, black), white))
+            reds[at], greens[at], blues[at] = (
+                y + red_cr * cr,
+                y + green_cb * cb + green_cr * cr,
+                y + blue_cb * cb,
+            )
+        for channel in range(3):
+            for at in range(width):
+                level = levels[channel, at]
+                planes[channel, at] = 0 if level < 0 else 255 if level > 255 else level
+        for at in range(width):
+            target[3 * at], target[3 * at + 1], target[3 * at + 2] = firsts[at], seconds[at], thirds[at]
