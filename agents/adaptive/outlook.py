@@ -232,7 +232,7 @@ def _draw_parts(
         if right < left:
             hint = label if is_face else color_map.UNLABELLED
             box = np.float32(math.sin(right)), np.float32(math.sin(left)), np.float32(low), np.float32(high)
-            _fill(box, hint, np.int64(part[_ALLOWS]), cells, expected, possible)
+            _fill(box, hint, int(part[_ALLOWS]), cells, expected, possible)
 
 
 @inlined

@@ -82,7 +82,7 @@ def rule_out(possible: NDArray[np.uint16], labels: Bytes) -> None:
         for cell in range(columns):
             everywhere &= cells[cell]
         for start in range(0, width if _may_offend(line, width, everywhere) else 0, _BLOCK):
-            if start + _BLOCK > width or _may_offend(line[start:], np.int64(_BLOCK), everywhere):
+            if start + _BLOCK > width or _may_offend(line[start:], int(np.int64(_BLOCK)), everywhere):
                 for column in range(np.uint32(start), np.uint32(min(start + _BLOCK, width))):
                     line[column] *= cells[np.uint32(column * scale >> 16)] >> line[column] & 1
 
@@ -164,7 +164,7 @@ def _look_again(
     """From the bottom up, so that a ball can be followed from the carpet to where the room lies behind it."""
     (height, width), (rows, columns) = labels.shape, possible.shape
     scale, last = (columns << 16) // width, -1
-    also, orange = detection.WHITE if is_patchy else color_map.OTHER, np.int64(detection.ORANGE)
+    also, orange = detection.WHITE if is_patchy else color_map.OTHER, int(np.int64(detection.ORANGE))
     for row in range(height - 1, -1, -1):
         line, below, cells = labels[row], labels[min(row + 1, height - 1)], possible[row * rows // height]
         anywhere = np.uint16(0)
@@ -175,7 +175,7 @@ def _look_again(
         for start in range(0, width if is_near_field else 0, _BLOCK):
             end = start + _BLOCK
             if end <= width and not (
-                _holds(line[start:end], np.int64(color_map.OTHER), also)
+                _holds(line[start:end], int(np.int64(color_map.OTHER)), also)
                 if may_be_open
                 else _holds(below[start:end], orange, orange)
             ):

@@ -93,7 +93,7 @@ def explain(
     evidence = 0.0
     for index in range(len(seen)):
         swatch, row = seen[index], found[index]
-        logs, clips, scale = row, np.int64(0), VOLUME  # The offsets then replace the logs.
+        logs, clips, scale = row, int(np.int64(0)), VOLUME  # The offsets then replace the logs.
         for channel in range(3):
             log_gain = light[0, channel] + light[1, channel] * swatch[swatches.ACROSS]
             log_gain += light[2, channel] * swatch[swatches.DOWN]

@@ -25,7 +25,6 @@ _TOP = _CELLS + (surfaces.CLIPPED >> color_models.CELL_BITS)
 _PER_LOG = np.float32(6)  # Puts a mass on the scale of the densities that it may be compared with.
 _LOCAL_HANDICAP = np.uint16(12 << 8)  # A patch's light must suit a pixel e times better.
 _STRIDES = _CELLS ** np.array([[2], [1], [0]])
-_BLOCK = 16
 _ONE = 128  # Gains are in fixed point, so that a product with a level is quick.
 
 Models: TypeAlias = tuple[Singles, Ints, Singles, Ints, Ints, float]
@@ -85,7 +84,7 @@ def _censor(parts: Singles, red: int, green: int, blue: int, distances: Singles,
 
 @inlined
 def _bell(squared: np.float32) -> np.float32:
-    """exp(-squared / 2) to a part in 2,000 within REACH, and 0 beyond. Unlike `exp`, it vectorises."""
+    """exp(-squared / 2) to 0.1% within REACH, and 0 beyond. Unlike `exp`, it vectorises."""
     one, step = np.float32(1), squared * np.float32(-1 / 32)
     root = one + step * (
         one + step * (np.float32(1 / 2) + step * (np.float32(1 / 6) + step * np.float32(1 / 24)))
@@ -95,10 +94,11 @@ def _bell(squared: np.float32) -> np.float32:
 
 
 @stage
-def _decide(red: int, green: int, blue: int, models: Models, scratch: Singles) -> int:
+def _decide(entry: int, models: Models, scratch: Singles) -> int:
     """The table's entry: how likely the best model is, from 13 to 255, above its label."""
     densities, sources, parts, ends, labels, exact = models
     scores, distances, heights, known = scratch[0], scratch[1], parts[9], scratch[3]
+    red, green, blue = entry >> 14, entry >> 7 & 127, entry & 127
     is_clipped = (red | green | blue) >= _CELLS
     if is_clipped:
         heights = scratch[2]
@@ -137,47 +137,30 @@ def _spread(gains: Floats, scales: Ints) -> None:
             scale = min(_ONE * math.exp(np.float32(-gains[tile, channel])) + 0.5, 2000.0)
             top = 1.5 * 256 * _ONE / (scale + 1)
             for column in range(tile * width // TILES, (tile + 1) * width // TILES):
-                scales[0, np.uint32(3 * column + channel)], scales[1, np.uint32(3 * column + channel)] = (
-                    scale,
-                    top,
-                )
-
-
-@inlined
-def _has_empty(answers: Ints, count: int) -> bool:
-    lowest = np.uint16(1)
-    for at in range(count):
-        lowest = answers[at] if answers[at] < lowest else lowest
-    return not lowest
+                at = np.uint32(3 * column + channel)
+                scales[0, at], scales[1, at] = scale, top
 
 
 @stage
-def _look_up(row: Bytes, start: int, scales: Ints, models: Models, memory: Memory, answers: Ints) -> None:
-    """The table's answer for each pixel once its gains are undone. `row` begins at column `start`."""
-    table, filled, scratch, cells, planes, entries = memory
-    factors, tops = scales[0, 3 * start :], scales[1, 3 * start :]
+def _look_up(row: Bytes, factors: Ints, tops: Ints, memory: Memory, answers: Ints) -> bool:
+    """Each pixel's entry once its gains are undone, and what the table holds there. False if any is empty."""
+    table, _, _, cells, planes, entries = memory
     for at in range(len(row)):  # No product passes 16 bits, so sixteen go at once.
         level = np.uint16(row[at])
         cell = np.uint16(
             np.uint16(np.uint16(level if level < tops[at] else tops[at]) * factors[at]) >> np.uint16(9)
         )
-        cell = np.uint8(cell if cell < np.uint16(_CELLS - 1) else np.uint16(_CELLS - 1))
-        cells[at] = cell | (np.uint8(_CELLS) if row[at] >= np.uint8(surfaces.CLIPPED) else np.uint8(0))
+        kept = np.uint8(cell if cell < np.uint16(_CELLS - 1) else np.uint16(_CELLS - 1))
+        cells[at] = kept | (np.uint8(_CELLS) if row[at] >= np.uint8(surfaces.CLIPPED) else np.uint8(0))
     split_channels(cells[: len(row)], planes)
     for at in range(len(row) // 3):
         entries[at] = planes[0, at] << 14 | planes[1, at] << 7 | planes[2, at]
     for at in range(len(row) // 3):
         answers[at] = table[entries[at]]
-    for start in range(0, len(row) // 3 if _has_empty(answers, len(row) // 3) else 0, _BLOCK):
-        if start + _BLOCK <= len(row) // 3 and not _has_empty(answers[start:], np.int64(_BLOCK)):
-            continue
-        for at in range(np.uint32(start), np.uint32(min(start + _BLOCK, len(row) // 3))):
-            if not table[entries[at]]:
-                red, green, blue = np.int64(planes[0, at]), np.int64(planes[1, at]), np.int64(planes[2, at])
-                table[entries[at]] = _decide(red, green, blue, models, scratch)
-                filled[0] += 1
-                filled[filled[0] if filled[0] < len(filled) else -1] = entries[at]
-            answers[at] = table[entries[at]]
+    lowest = np.uint16(1)
+    for at in range(len(answers)):
+        lowest = answers[at] if answers[at] < lowest else lowest
+    return bool(lowest > 0)
 
 
 @pixel_kernel
@@ -196,25 +179,32 @@ def label_pixels(
     Unless it `is_whole`, only those tiles are labelled. `lines` is room for 2 × 3 rows of uint16.
     """
     height, width = labels.shape
-    plain, patched, first, second = lines[0], lines[1], lines[0, 2], lines[1, 2]
+    table, filled, scratch, _, _, entries = memory
+    plain, patched, first, second = lines[0, 0], lines[1, 0], lines[0, 2], lines[1, 2]
     for band in range(TILES):
         left = right = 0
         for tile in range(TILES):
             if patches[band, tile, 1] != gains[band, tile, 1]:
                 left, right = left if right else tile * width // TILES, (tile + 1) * width // TILES
-        if not band or gains[band, 0, 1] != gains[0, 0, 1]:
-            _spread(gains[band], plain)
-        if right:
-            _spread(patches[band], patched)
-        start, end = (0, width) if is_whole else (left, right)
-        for row in range(band * height // TILES, (band + 1) * height // TILES if end else 0):
-            _look_up(rows[row, 3 * start : 3 * end], start, plain, models, memory, first[start:])
+        for light in range(2 if right else 1):
+            if light or not band or gains[band, 0, 1] != gains[0, 0, 1]:
+                _spread(patches[band] if light else gains[band], lines[light])
+        for row in range(band * height // TILES, (band + 1) * height // TILES):
+            for light in range(2 if right else 1 if is_whole else 0):
+                start, count = (0, width) if is_whole and not light else (left, right - left)
+                own, answers = slice(3 * start, 3 * (start + count)), lines[light, 2, start : start + count]
+                if _look_up(rows[row, own], lines[light, 0, own], lines[light, 1, own], memory, answers):
+                    continue
+                for at in range(count):
+                    if not table[entries[at]]:
+                        table[entries[at]] = _decide(int(np.int64(entries[at])), models, scratch)
+                        filled[0] += 1
+                        filled[filled[0] if filled[0] < len(filled) else -1] = entries[at]
+                    answers[at] = table[entries[at]]
             out = labels[row]
             for at in range(width if is_whole else 0):
                 out[at] = first[at] & 255
-            if right:
-                _look_up(rows[row, 3 * left : 3 * right], left, patched, models, memory, second[left:])
             for at in range(np.uint32(left), np.uint32(right)):
-                if patched[0, 3 * at + 1] != plain[0, 3 * at + 1]:
+                if patched[3 * at + 1] != plain[3 * at + 1]:
                     local = np.uint16(second[at] - _LOCAL_HANDICAP)
                     out[at] = (local if local > first[at] else first[at]) & 255

@@ -103,6 +103,24 @@ def test_a_slow_change_is_tracked_without_a_search(color_map):
     assert right(labels) > 0.95
 
 
+@pytest.mark.parametrize("calm_frames", range(40, 47))
+def test_thrift_misses_no_frame_of_a_sudden_change(color_map, calm_frames):
+    segmenter, image = AdaptiveSegmenter(color_map), photo(0.8)
+    segmenter.is_thrifty = True
+    for _ in range(calm_frames):
+        segmenter.segment(image)
+    assert right(segmenter.segment(photo(DUSK))) > 0.95
+
+
+def test_thrift_keeps_up_with_a_fade(color_map):
+    segmenter = AdaptiveSegmenter(color_map)
+    segmenter.is_thrifty = True
+    for step in range(150):
+        gains = 0.8 * np.power(DUSK, step / 300)
+        assert right(segmenter.segment(photo(gains, seed=step))) > 0.95
+    assert segmenter.light.gains == pytest.approx(gains, rel=0.06)
+
+
 def test_one_surface_and_a_look_alike_cause_no_drift(color_map):
     segmenter, paints = AdaptiveSegmenter(color_map), PAINTS.copy()
     segmenter.segment(photo(DUSK))
