@@ -97,7 +97,7 @@ def draw(results, path):
         for (row, column), share in np.ndenumerate(shares):
             axes.text(column, row, f"{share:.0f}", ha="center", va="center", color="k" if share > 55 else "w")
         left, right, top, bottom = LUX.index(400), LUX.index(1600), KELVIN.index(2300), KELVIN.index(4000)
-        across, down = np.array([left, right]) + (-0.5, 0.5), np.array([top, bottom]) + (-0.5, 0.5)
+        across, down = np.array([left - 0.5, right + 0.5]), np.array([top - 0.5, bottom + 0.5])
         axes.plot(across[[0, 1, 1, 0, 0]], down[[0, 0, 1, 1, 0]], color="#d55e00")
         axes.set(title=f"{arm.strip('`')}, n = {played.shape[2]} a cell", xlabel="lux", ylabel="kelvin")
         axes.set_xticks(range(len(LUX)), LUX)

@@ -28,7 +28,7 @@ def evaluate(model: BaseAlgorithm, env: gym.Env[Any, Any], episodes: int) -> dic
             total += step.reward
         successes.append(float(step.info["is_success"]))
         returns.append(total)
-    columns = {}
+    columns: dict[str, float] = {}
     for name, each in (("success", estimate(successes, True)), ("return", estimate(returns, False))):
         columns |= {name: each.mean, f"{name}_low": each.low, f"{name}_high": each.high}
     columns["training_success"] = estimate(model.ep_success_buffer or (), True).mean

@@ -45,7 +45,7 @@ def keywords_for(training: Training, env: gym.Env[Any, Any]) -> dict[str, Any]:
     )
     assert isinstance(env.observation_space, spaces.Dict)
     step_bytes = sum(each.nbytes for each in env.observation_space.sample().values())
-    keywords = {name: each.default for name, each in known.items()} | {"device": "cpu"}
+    keywords: dict[str, Any] = {name: each.default for name, each in known.items()} | {"device": "cpu"}
     if training.algorithm == "PPO":
         keywords |= _PPO | dict(given)
         _check_memory(2 * step_bytes * keywords["n_steps"] * training.envs, "n_steps")
@@ -69,9 +69,8 @@ def _check_memory(needed_bytes: int, key: str) -> None:
 
 def new_model(training: Training, network: str, keywords: dict[str, Any], env: VecEnv) -> BaseAlgorithm:
     policy, options = policy_of(training.algorithm, network, keywords["policy_kwargs"] or {})
+    chosen: dict[str, Any] = keywords | {"policy_kwargs": options, "seed": training.seed}
     try:
-        return ALGORITHMS[training.algorithm](
-            policy, env, **keywords | {"policy_kwargs": options, "seed": training.seed}
-        )
+        return ALGORITHMS[training.algorithm](policy, env, **chosen)
     except (AssertionError, RuntimeError, TypeError, ValueError, KeyError) as error:
         raise InputError(f"train.settings: {training.algorithm} refuses them: {error}") from error

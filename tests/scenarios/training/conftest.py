@@ -16,7 +16,7 @@ train:
   move_head: false
   env_args: {lighting: train}
   warm_up: {steps: 32, env_args: {ball_range_m: [0.5, 1]}}
-  settings: {n_steps: 16, batch_size: 16, n_epochs: 1}
+  settings: {n_steps: 16, batch_size: 16, n_epochs: 1, policy_kwargs: {net_arch: [4]}}
   evaluate: {every: 32, episodes: 2}
 """
 
