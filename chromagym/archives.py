@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromagym.checks import InputError
-from chromagym.files import replacing
+from chromagym.files import cannot, size_text, writing
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,8 @@ class Archive:
 
     def save(self, arrays: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
         """Write them atomically, under exactly that name."""
-        try:
-            with replacing(Path(path)) as partial, partial.open("xb") as file:
-                np.savez_compressed(file, allow_pickle=False, **{**arrays, self.key: self.version})
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror}") from None
+        with writing(Path(path)) as partial, partial.open("xb") as file:
+            np.savez_compressed(file, allow_pickle=False, **{**arrays, self.key: self.version})
 
     @contextlib.contextmanager
     def open(self, path: str | os.PathLike[str]) -> Iterator[Mapping[str, NDArray[Any]]]:
@@ -41,12 +38,12 @@ class Archive:
         try:
             with zipfile.ZipFile(path) as archive:
                 if sum(member.file_size for member in archive.infolist()) > self.max_bytes:
-                    raise InputError(f"it unpacks to more than the limit of {self.max_bytes >> 20} MB")
+                    raise InputError(f"it unpacks to more than the limit of {size_text(self.max_bytes)}")
             with np.load(path, allow_pickle=False) as arrays:
                 if (version := int(arrays[self.key])) > self.version:
                     raise InputError(f"it has format {version}, which needs a newer chromagym")
                 yield arrays
         except (InputError, OSError) as error:
-            raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+            raise cannot("read", path, error) from None
         except Exception:  # A damaged archive raises from zipfile, zlib, NumPy or its header's parser.
             raise InputError(f"{path} is damaged, or is not {self.what}") from None

@@ -7,18 +7,27 @@ from typing import Any, TypeVar
 
 import pydantic
 
+_LONGEST_MESSAGE = 3000
+_MOST_CAUSES = 10
+
 
 class InputError(ValueError):
     """A user's mistake. The message is complete, so the command line shows it without a traceback."""
+
+    def __init__(self, message: str) -> None:
+        if len(message) > _LONGEST_MESSAGE:  # It quotes the input, which may be of any length.
+            kept = _LONGEST_MESSAGE // 3
+            message = f"{message[:kept]} ... {message[-kept:]}"
+        super().__init__(message)
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest right one."""
     names = list(known)
     by_lower_case = {right.lower(): right for right in names}
-    nearest = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(str(name)[:200].lower(), by_lower_case, n=1, cutoff=0.5)
     hint = f"; did you mean {by_lower_case[nearest[0]]!r}?" if nearest else "."
-    return InputError(f"Unknown {kind} {name!r}{hint} Known: {', '.join(names)}")
+    return InputError(f"Unknown {kind} {name!r:.200}{hint} Known: {', '.join(names)}")
 
 
 def one_of(kind: str, name: Any, known: Collection[str]) -> str:
@@ -57,8 +66,9 @@ def refusing(where: str) -> Iterator[None]:
     try:
         yield
     except pydantic.ValidationError as error:
-        causes = "; ".join(_describe(problem) for problem in error.errors())
-        raise InputError(f"{where}: {causes}") from None
+        causes = [_describe(problem) for problem in error.errors(include_url=False)[:_MOST_CAUSES]]
+        more = [f"and {left:,} more"] if (left := error.error_count() - len(causes)) else []
+        raise InputError(f"{where}: {'; '.join(causes + more)}") from None
 
 
 def _describe(problem: Any) -> str:

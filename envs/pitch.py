@@ -85,13 +85,13 @@ class Pitch:
 
         return Pose(*self.free_place(half_m, rng, is_clear), rng.uniform(-math.pi, math.pi))
 
-    def check_free(self, start: Pose, ball: Spot) -> None:
+    def check_free(self, start: Pose | None, ball: Spot | None) -> None:
         """Refuse a start or a ball that lies inside something."""
         half_width_m = 0.09
-        for key, place, radius_m in (("start", start[:2], half_width_m), ("ball", ball, field.BALL_RADIUS_M)):
-            if name := self.obstacle_near(*place, radius_m):
-                raise InputError(f"{key}: {place} is inside {name}")
-        if math.dist(start[:2], ball) < half_width_m + field.BALL_RADIUS_M:
+        for key, place, radius_m in (("start", start, half_width_m), ("ball", ball, field.BALL_RADIUS_M)):
+            if place and (name := self.obstacle_near(place[0], place[1], radius_m)):
+                raise InputError(f"{key}: {place[:2]} is inside {name}")
+        if start and ball and math.dist(start[:2], ball) < half_width_m + field.BALL_RADIUS_M:
             raise InputError(f"ball: {ball} is under the robot, which starts at {start[:2]}")
 
 

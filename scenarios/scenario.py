@@ -11,6 +11,8 @@ from pydantic import AfterValidator, Discriminator, Field, Tag
 
 from chromagym import ENVS
 from chromagym.checks import InputError, Settings, one_of, parse, unknown
+from chromagym.envs.pitch import Pitch
+from chromagym.envs.settings import SoccerSettings
 from chromagym.scenarios.arenas import SOCCER, Arena, arena_of, env_class
 from chromagym.scenarios.color_lessons import CalibrationLights
 from chromagym.scenarios.dotted import assign
@@ -18,6 +20,7 @@ from chromagym.scenarios.factories import Recipe, check_fit, check_name, sources
 from chromagym.scenarios.scoring.metrics import Metric
 from chromagym.scenarios.training.settings import Training
 from chromagym.scenarios.user_code import Source, files_named
+from chromagym.world.scene import Pose
 
 FIRST_SEED = 10_000
 MAX_EPISODES = 1_000_000
@@ -42,6 +45,15 @@ def _whole(number: Any) -> Any:
     if isinstance(number, bool):
         raise InputError(f"expected a whole number, not {str(number).lower()}")
     return number
+
+
+def _check_places(settings: Any) -> None:
+    """Or else every episode of a sweep would fail at its reset."""
+    if isinstance(settings, SoccerSettings) and (settings.start or settings.ball):
+        try:
+            Pitch(settings).check_free(Pose(*settings.start) if settings.start else None, settings.ball)
+        except InputError as error:
+            raise InputError(f"env_args: {error}") from None
 
 
 _Whole = pydantic.BeforeValidator(_whole)
@@ -128,7 +140,7 @@ class Scenario(Settings):
             raise InputError(f"sweep × seeds is more than the limit of {MAX_EPISODES:,} episodes")
         if sum(map(len, self.sweep.values())) > MAX_SWEPT_VALUES:
             raise InputError(f"sweep: more than the limit of {MAX_SWEPT_VALUES:,} values")
-        _ = self.env_settings
+        _check_places(self.env_settings)
         if not self.sweep:  # Or else its cells say which agent plays where.
             check_fit(self.recipe, self.arena)
         if self.beside:

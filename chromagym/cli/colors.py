@@ -10,6 +10,7 @@ import typer
 
 from chromagym.checks import InputError
 from chromagym.cli.errors import without_traceback
+from chromagym.files import writing
 
 if TYPE_CHECKING:
     from chromagym.media import Lesson
@@ -125,7 +126,7 @@ def export(
     pictures.check_not_input(out, [map_file])
     colors = NamedColors.load(map_file)
     table = colors.table("ycbcr" if ycbcr else "rgb", bits)
-    with pictures.writing(out) as partial:
+    with writing(out) as partial:
         partial.write_bytes(table.tobytes())
     first, second, third = (
         f"({channel} >> {8 - bits})" for channel in (("y", "cb", "cr") if ycbcr else "rgb")

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from chromagym.arrays import Bytes
 from chromagym.checks import InputError, one_of
-from chromagym.media.pictures import PathLike, make_room
+from chromagym.media.pictures import PathLike
 from chromagym.vision.color_file import ARCHIVE, load_colors
 from chromagym.vision.color_map import OTHER, ColorMap
 from chromagym.vision.images import as_rgb
@@ -33,7 +32,6 @@ class NamedColors:
         for prefix, color_map in ("map/", self.color_map), ("ycbcr/", self.ycbcr_map):
             if color_map:
                 arrays |= {prefix + key: array for key, array in color_map.to_arrays().items()}
-        make_room(Path(path))
         ARCHIVE.save(arrays, path)
 
     @classmethod

@@ -6,10 +6,11 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from chromagym.checks import InputError
+from chromagym.files import cannot, read_within
 
 LEGEND = "legend.json"
 """It marks a folder of our own results, which are nothing to learn from."""
+_MAX_LEGEND_BYTES = 1 << 20
 
 _MASK = r"masks?|labels?|labelids|gt|seg|segmentation(?:class)?|annotations?|ground[-_ ]?truths?"
 _IMAGE = r"(?:jpeg)?images?|imgs?|photos?|frames?|rgb"
@@ -24,7 +25,7 @@ def files_in(paths: Iterable[Path], suffixes: Collection[str], *, deep: bool) ->
             for file in _listed(path, suffixes, deep, frozenset()) if path.is_dir() else [path]:
                 found.setdefault(file.absolute(), file)
         except OSError as error:
-            raise InputError(f"Cannot read {error.filename}: {error.strerror}") from None
+            raise cannot("read", error.filename, error) from None
     return list(found.values())
 
 
@@ -42,8 +43,8 @@ def _listed(folder: Path, suffixes: Collection[str], deep: bool, above: frozense
 def is_our_legend(path: Path) -> bool:
     """Data sets have files of that name too."""
     try:
-        document = json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError):
+        document = json.loads(read_within(path, _MAX_LEGEND_BYTES))
+    except (ValueError, RecursionError):
         return False
     return isinstance(document, dict) and document.keys() == {"format", "colors"}
 

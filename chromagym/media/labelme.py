@@ -3,6 +3,7 @@
 import base64
 import json
 import math
+import unicodedata
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any
 
@@ -12,10 +13,12 @@ from PIL import Image, ImageDraw
 
 from chromagym.arrays import Ints
 from chromagym.checks import InputError, one_of, parse
+from chromagym.files import read_within
 from chromagym.media.pictures import MAX_PIXELS, decoded
 
 MAX_BYTES = 256 << 20
-_LEAST_POINTS = {
+MAX_SHAPES, MAX_POINTS = 10_000, 100_000
+LEAST_POINTS = {
     "polygon": 3,
     "oriented_rectangle": 4,
     "rectangle": 2,
@@ -33,13 +36,13 @@ _Coordinate = Annotated[float, pydantic.Field(ge=-1e6, le=1e6)]
 
 class Shape(pydantic.BaseModel, coerce_numbers_to_str=True):
     label: Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
-    points: list[tuple[_Coordinate, _Coordinate]]
+    points: list[tuple[_Coordinate, _Coordinate]] = pydantic.Field(max_length=MAX_POINTS, fail_fast=True)
     shape_type: str | None = None
     mask: str | None = None
 
 
 class Drawing(pydantic.BaseModel):
-    shapes: list[Shape]
+    shapes: list[Shape] = pydantic.Field(max_length=MAX_SHAPES, fail_fast=True)
     path: str | None = pydantic.Field(None, alias="imagePath")
     content: str | None = pydantic.Field(None, alias="imageData")
     width: pydantic.PositiveInt | None = pydantic.Field(None, alias="imageWidth")
@@ -78,19 +81,20 @@ def drawn(drawing: Drawing, size: tuple[int, int], path: Path) -> tuple[Ints, li
     if width * height > MAX_PIXELS:
         raise InputError(f"{path} is for a picture of {width} x {height}, past the limit of {MAX_PIXELS:,}")
     canvas = Image.new("I", (width, height))
-    labels = list(dict.fromkeys(shape.label for shape in drawing.shapes))
+    inks: dict[str, int] = {}
     for index, shape in enumerate(drawing.shapes):
+        ink = inks.setdefault(unicodedata.normalize("NFC", shape.label), 1 + len(inks))
         try:
-            _draw(ImageDraw.Draw(canvas), shape, 1 + labels.index(shape.label), path)
+            _draw(ImageDraw.Draw(canvas), shape, ink, path)
         except InputError as error:
             raise InputError(f"{path}, shape {index + 1} ({shape.label!r}): {error}") from None
-    return np.asarray(canvas), labels
+    return np.asarray(canvas), list(inks)
 
 
 def _draw(pen: ImageDraw.ImageDraw, shape: Shape, ink: int, path: Path) -> None:
-    kind, points = one_of("shape_type", shape.shape_type or "polygon", _LEAST_POINTS), shape.points
-    if len(points) < _LEAST_POINTS[kind]:
-        raise InputError(f"a {kind} needs {_LEAST_POINTS[kind]} points, not {len(points)}")
+    kind, points = one_of("shape_type", shape.shape_type or "polygon", LEAST_POINTS), shape.points
+    if len(points) < LEAST_POINTS[kind]:
+        raise InputError(f"a {kind} needs {LEAST_POINTS[kind]} points, not {len(points)}")
     xs, ys = zip(*points, strict=True)
     if kind == "rectangle":
         pen.rectangle((min(xs), min(ys), max(xs), max(ys)), ink)
@@ -109,14 +113,9 @@ def _draw(pen: ImageDraw.ImageDraw, shape: Shape, ink: int, path: Path) -> None:
 
 
 def _document(path: Path) -> Any:
+    content = read_within(path, MAX_BYTES)
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB")
-        return json.loads(path.read_bytes())
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}") from None
+        return json.loads(content)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:

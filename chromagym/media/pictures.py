@@ -4,7 +4,6 @@ import contextlib
 import io
 import os
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -16,7 +15,7 @@ from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from chromagym.arrays import Bools, Bytes
 from chromagym.checks import InputError
-from chromagym.files import replacing
+from chromagym.files import cannot, writing
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -103,7 +102,7 @@ def decoded(path: Path, content: bytes | None = None) -> tuple[Image.Image, int]
         ) from None
     except Exception as error:  # Each decoder has its own ways to fail.
         if isinstance(error, OSError) and error.strerror:
-            raise InputError(f"Cannot read {path}: {error.strerror}") from None
+            raise cannot("read", path, error) from None
         raise InputError(f"{path} is truncated or damaged: {error}") from None
     return image, orientation if orientation in range(1, 9) else 1
 
@@ -160,27 +159,6 @@ def format_of(path: Path) -> str:
     if path.suffix.lower() not in formats:
         raise InputError(f"The name of a picture to write must end in .png or .jpg, not {path}")
     return formats[path.suffix.lower()]
-
-
-def make_room(path: Path) -> None:
-    """Make the folder for a file, which must not replace anything but a file."""
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError(f"Cannot write {path}: it is a folder or a device")
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write in the folder {path.parent}: {error.strerror}") from None
-
-
-@contextlib.contextmanager
-def writing(path: Path) -> Iterator[Path]:
-    """`files.replacing`, in a folder that is made if need be, with a message for a failure."""
-    make_room(path)
-    try:
-        with replacing(path) as partial:
-            yield partial
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}") from None
 
 
 def check_not_input(output: Path, inputs: list[Path]) -> None:

@@ -16,11 +16,12 @@ from PIL import PngImagePlugin
 
 from chromagym.arrays import Bytes
 from chromagym.checks import InputError
+from chromagym.files import cannot, writing
 from chromagym.media import pictures, video
 from chromagym.media.colors import NamedColors
 from chromagym.media.drawing import inks_for, overlaid
 from chromagym.media.folders import LEGEND, files_in, is_our_legend, mask_subject, plain
-from chromagym.media.pictures import is_grey, read_photo, write_picture, writing
+from chromagym.media.pictures import is_grey, read_photo, write_picture
 from chromagym.vision import OTHER, AdaptiveSegmenter
 from chromagym.vision.images import as_rgb
 
@@ -196,4 +197,4 @@ def _write_frame(folder: Path, index: int, labels: Bytes) -> None:
     try:
         path.write_bytes(cv2.imencode(".png", labels)[1].data)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}") from None
+        raise cannot("write", path, error) from None

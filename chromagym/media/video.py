@@ -10,7 +10,7 @@ import numpy as np
 
 from chromagym.arrays import Bytes
 from chromagym.checks import InputError
-from chromagym.media.pictures import writing
+from chromagym.files import writing
 
 SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv"}
 MAX_SIDE = 8190

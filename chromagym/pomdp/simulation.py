@@ -12,6 +12,7 @@ from chromagym.checks import InputError
 from chromagym.pomdp.model import Model, Table
 from chromagym.pomdp.solution import Policy
 
+MAX_EPISODES = 10_000_000
 _LEAST_WEIGHT = 0.02
 _MOST_STEPS = 1_000_000
 
@@ -21,8 +22,8 @@ def simulate(model: Model, solution: Policy, episodes: int = 1000, seed: int = 0
 
     Once the discount has worn a step's weight down to 2%, it acts instead as the chance of going on.
     """
-    if episodes < 1:
-        raise InputError(f"Need at least one episode, not {episodes}")
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise InputError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}")
     rng, is_terminal = np.random.default_rng(seed), model.terminal_states()
     move, see = _sampler(model.transitions, rng), _sampler(model.observations, rng)
     returns = np.zeros(episodes)

@@ -13,6 +13,7 @@ import numpy as np
 
 from chromagym.arrays import Floats, Ints
 from chromagym.checks import InputError
+from chromagym.files import cannot
 
 MOST_CHARACTERS = 128_000_000
 MOST_WORDS = 40_000_000
@@ -79,7 +80,7 @@ def _read_text(path: Path) -> str:
         with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
             text = file.read(MOST_CHARACTERS + 1)
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+        raise cannot("read", path, error) from None
     if len(text) > MOST_CHARACTERS:
         line = text.count("\n") + 1
         raise InputError(

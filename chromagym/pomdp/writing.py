@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from chromagym.checks import InputError
-from chromagym.files import replacing
+from chromagym.files import writing
 from chromagym.pomdp.model import Model
 from chromagym.pomdp.words import NUMBER, is_compressed
 
@@ -17,11 +17,8 @@ def write(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a file that `read` turns into exactly this model. A name that ends in `.gz` compresses it."""
     path = Path(path)
     opener = gzip.open if is_compressed(path) else open
-    try:
-        with replacing(path) as partial, opener(partial, "wt", encoding="utf-8", newline="\n") as file:
-            file.writelines(_lines(model))
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}") from None
+    with writing(path) as partial, opener(partial, "wt", encoding="utf-8", newline="\n") as file:
+        file.writelines(_lines(model))
 
 
 def _lines(model: Model) -> Iterator[str]:

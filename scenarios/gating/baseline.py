@@ -2,17 +2,17 @@
 
 import json
 import math
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Annotated, Any, Self, TypeAlias
 
 import pydantic
 from pydantic import Field, StrictFloat, StrictInt
 
 from chromagym.checks import InputError, Settings, parse
-from chromagym.files import replacing
-from chromagym.scenarios.output import writing
+from chromagym.files import read_within, size_text, writing
 
 FORMAT = "chromagym baseline"
 VERSION = 1
@@ -26,8 +26,8 @@ class Entry(Settings):
     cell: dict[str, Any]
     settings: dict[str, Any]
     means: dict[str, Any] = Field({}, description="For the reader of a diff; never compared.")
-    seeds: list[StrictInt] = Field(min_length=1, max_length=MAX_SEEDS)
-    metrics: dict[str, list[StrictFloat | None]] = Field(min_length=1)
+    seeds: list[StrictInt] = Field(min_length=1, max_length=MAX_SEEDS, fail_fast=True)
+    metrics: dict[str, Annotated[list[StrictFloat | None], pydantic.FailFast()]] = Field(min_length=1)
 
     @pydantic.model_validator(mode="after")
     def _is_square(self) -> Self:
@@ -75,14 +75,9 @@ def rounded(value: float) -> float | None:
 
 
 def read_baseline(path: Path) -> Baseline:
-    try:
-        with path.open("rb") as file:
-            text = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        hint = "; create it with --update" if isinstance(error, FileNotFoundError) else ""
-        raise InputError(f"Cannot read the baseline {path}: {error.strerror}{hint}") from None
-    if len(text) > MAX_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MiB for a baseline")
+    if not os.path.lexists(path):
+        raise InputError(f"Cannot read the baseline {path}: there is no such file; create it with --update")
+    text = read_within(path, MAX_BYTES)
     try:
         document = json.loads(text, object_pairs_hook=_without_duplicates)
     except (ValueError, RecursionError) as error:
@@ -109,8 +104,8 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
     text = _layout(plain({"format": FORMAT, "version": VERSION, "scenarios": scenarios}), ()) + "\n"
     data = text.encode(errors="backslashreplace")
     if len(data) > MAX_BYTES:
-        raise InputError(f"{path}: would pass the limit of {MAX_BYTES >> 20} MiB for a baseline")
-    with writing(path.parent), replacing(path) as partial:
+        raise InputError(f"{path}: would pass the limit of {size_text(MAX_BYTES)} for a baseline")
+    with writing(path) as partial:
         partial.write_bytes(data)
 
 

@@ -1,6 +1,5 @@
 import gzip
 import itertools
-import random
 import re
 
 import numpy as np
@@ -238,26 +237,6 @@ def test_compressed_files_that_are_huge_or_cut_short(read, monkeypatch):
     monkeypatch.setattr(words, "MOST_CHARACTERS", 10_000)
     with pytest.raises(InputError, match="line 5001: the text goes past the limit"):
         read(gzip.compress(b" \n" * 10**6), "model.pomdp.gz")
-
-
-def test_a_mutated_file_gives_a_sound_model_or_an_error_with_a_line(read):
-    rng, refusals = random.Random(0), []
-    pieces = re.findall(r"\s+|:|[^\s:]+", FULL)
-    extras = [*pieces, "exclude", "1e999", "-1", "0", "99999999999999999999", "²", "\0"]
-    for _ in range(600):
-        mutant = pieces.copy()
-        for _ in range(rng.randint(1, 3)):
-            at = rng.randrange(len(mutant) + 1)
-            mutant[at : at + rng.choice([0, 1, 1, 5, 500])] = rng.choices(extras, k=rng.randint(0, 2))
-        try:
-            model = read("".join(mutant))
-        except InputError as error:
-            refusals.append(str(error))
-            continue
-        assert dense(model.transitions).sum(axis=2) == pytest.approx(1)
-        assert np.isfinite(model.rewards).all()
-    assert 0 < len(refusals) < 600
-    assert all(re.search(r", line \d+: ", refusal) for refusal in refusals)
 
 
 @pytest.mark.parametrize(

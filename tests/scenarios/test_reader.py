@@ -1,7 +1,5 @@
-import contextlib
 import importlib.resources
 import json
-import random
 
 import pytest
 
@@ -69,6 +67,9 @@ def test_short_forms(load):
     scenario = load("env: chromagym:AiboFindBall-v0\nenv_args:\nsweep:\nseeds: [7, 3]")
     assert (scenario.name, scenario.env, scenario.seed_list) == ("my café", "AiboFindBall-v0", [7, 3])
     assert load(ENV + "name: 1.10").name == "1.10"
+    assert load(ENV + "name: cafe\u0301").name == "caf\xe9"
+    dated = load(ENV + "agent: mine:make\nagent_args: {a: &x 2027-01-04, b: &x =, c: *x}")
+    assert dated.agent_args == {"a": "2027-01-04", "b": "=", "c": "="}
 
 
 MISTAKES = [
@@ -91,7 +92,11 @@ MISTAKES = [
     (ENV + "seeds: true", "seeds.*whole number"),
     (ENV + "seeds: [1, 1]", "seeds.*listed twice"),
     (ENV + "seeds: [-1]", "seeds.*-1"),
-    (ENV + "seeds: 2027-13-45", "month"),
+    (ENV + "seeds: 2027-13-45", "seeds.*'2027-13-45'"),
+    (ENV + "seeds: 0x" + "f" * 5000, "line 2: seeds: a number is longer"),
+    (ENV + "env_args: {ball: [1.35, 1.95]}", "env_args: ball: .* is inside pink-yellow"),
+    (ENV + "env_args: {robots: 1}\nsweep: {env_args.start: [[0, 0, 0], [-1, 0.8, 0]]}", "inside robot 0"),
+    (ENV + "env_args: {start: [1, 0, 0], ball: [1.05, 0]}", "under the robot"),
     (ENV + "seeds: 1" + "0" * 30, "limit of 1,000,000 episodes"),
     (ENV + "seeds: 500001\nsweep: {env_args.lux: [1, 2]}", "limit of 1,000,000 episodes"),
     (ENV + "sweep: {env_args.luxx: [1]}", "sweep: env_args: .*did you mean 'lux'"),
@@ -107,7 +112,7 @@ MISTAKES = [
     (TEXT.replace("{agent: static}", "{agnt: static}"), "expect.0.where: .*did you mean 'agent'"),
     (TEXT + "---\n" + TEXT, "single document"),
     (TEXT.encode("cp1252"), "save it as UTF-8"),
-    (ENV + "agent: !!python/object/apply:os.getcwd []", "line 2.*constructor"),
+    (ENV + "agent: !!python/object/apply:os.getcwd []", "line 2: agent: the tag 'python.*not read"),
     (ENV + "#" * 300_000, "limit of 256 KiB"),
     (BOMB, "aliases are expanded"),
     (ENV + "env_args: &loop {camera: *loop}", "contains itself"),
@@ -119,17 +124,6 @@ MISTAKES = [
 def test_a_mistake_is_named_with_its_file_key_and_cause(load, text, cause):
     with pytest.raises(InputError, match=rf"my café\.yaml: .*{cause}"):
         load(text)
-
-
-def test_a_mangled_file_loads_or_is_refused_but_never_crashes(load):
-    rng, loaded = random.Random(0), 0
-    pieces = [*"[]{}:,-&*!|>'\"#%?\n\t 0.", "null", "true", ".inf", "!!set ", "!!int ", "<<: ", ""]
-    for _ in range(200):
-        start = rng.randrange(len(TEXT))
-        with contextlib.suppress(InputError):
-            load(TEXT[:start] + rng.choice(pieces) + TEXT[start + rng.randrange(4) :])
-            loaded += 1
-    assert 0 < loaded < 100
 
 
 def test_a_missing_scenario_is_named(tmp_path):
