@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 from chromagym.arrays import Floats, Ints
-from chromagym.pomdp import search, tree
+from chromagym.pomdp import beliefs, bounds, search, tree
 from chromagym.pomdp.first_bounds import first_bounds
 from chromagym.pomdp.model import Model, Table, stacked
 from chromagym.pomdp.sectors import Sectors, find_sectors
@@ -68,10 +68,10 @@ def _search(problem: Problem, sectors: Sectors, memory: Tree, gap: float, deadli
         if room < 1:
             break
         if work > corners_due:
-            search.lower_corners(problem, sectors, memory)
+            bounds.lower_corners(problem, sectors, memory)
             corners_due = work + 50 * (used["rows"] + 50 * used["points"])
         if polish_work < _POLISH_SHARE * work:
-            search.polish(problem, sectors, memory, _LEAST_POLISH * left, room)
+            bounds.polish(problem, sectors, memory, _LEAST_POLISH * left, room)
             polish_work += used["work"] - work
         else:
             work_per_s = work / (now - began) if now - began > 0.01 else 1e9
@@ -141,7 +141,7 @@ def _plant(model: Model, problem: Problem, sectors: Sectors, actions: Ints, floo
     start = model.start[sectors.states[: widths[0]]]
     lowers, uppers = blind[:, : widths[0]] @ start, problem.ceilings[:, : widths[0]] @ start
     memory.nodes[0] = (uppers.max(), lowers.max(), 1.0, 0, lowers.argmax(), 0, 0, NONE)
-    search.visit(problem, memory, 0, 0, 0, start)
+    beliefs.visit(problem, memory, 0, 0, 0, start)
     return memory
 
 
@@ -149,7 +149,7 @@ def _policy(model: Model, problem: Problem, sectors: Sectors, memory: Tree) -> V
     """The start's vector and all that its plan leads to: with these, acting greedily earns the bound."""
     vectors = memory.vectors[: memory.used["vectors"][0]]
     is_kept = vectors["links"] == NONE
-    search.mark_needed(problem, sectors, memory, is_kept, np.empty(len(vectors), np.int32))
+    bounds.mark_needed(problem, sectors, memory, is_kept, np.empty(len(vectors), np.int32))
     kept = vectors[is_kept]
     kept = kept[np.argsort(kept["sector"], kind="stable")]
     widths = np.diff(sectors.state_starts)[kept["sector"]]

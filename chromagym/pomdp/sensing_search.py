@@ -8,7 +8,8 @@ import numpy as np
 from chromagym.arrays import Singles
 from chromagym.checks import InputError
 from chromagym.pomdp import sensing_kernels as kernels
-from chromagym.pomdp.sensing_kernels import EDGES, GRID, MAX_LOOKS, NODES, Graph, Pairs
+from chromagym.pomdp.sensing_kernels import EDGES, MAX_LOOKS, NODES, Graph
+from chromagym.pomdp.sensing_pairs import GRID, Pairs
 from chromagym.pomdp.sensing_plan import Plan, extract
 from chromagym.pomdp.sensing_problem import Core, random_keys
 
@@ -54,7 +55,7 @@ def search(core: Core, gap: float, timeout_s: float, max_nodes: int) -> Plan:
     deadline = time.perf_counter() + timeout_s
     stamps, work, coarsest = [1, 1, 1], [0.0, 0.0, 0.0], float(graph.nodes[0]["stop"]) / 32
     while min(work) < math.inf and graph.nodes[0]["ceiling"] - graph.nodes[0]["floor"] > gap:
-        nodes, edges, _ = graph.used.tolist()
+        nodes, edges = graph.used.tolist()
         if nodes >= capacity or edges >= capacity * _EDGES_PER_NODE:
             if capacity == max_nodes:
                 break
@@ -81,7 +82,7 @@ def _graph(core: Core, capacity: int) -> Graph:
         np.empty(capacity * _EDGES_PER_NODE + spare, _EDGE),
         np.zeros(1 << (3 * (capacity + spare) // 2).bit_length(), np.int32),
         random_keys(len(core.likelihood)),
-        np.array([0, 0, 1]),
+        np.zeros(2, np.int64),
     )
 
 
@@ -106,6 +107,7 @@ def _pairs(core: Core) -> Pairs:
         ease=ease,
         places=np.zeros(ease.shape, np.int32),
         tables=tables,
+        used=np.ones(1, np.int64),
         odds=np.exp(np.linspace(-span, span, GRID)),
         taps=np.empty(len(core.likelihood), _TAP),
         curves=np.empty((operators + 3, 3 * GRID)),

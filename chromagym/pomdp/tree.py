@@ -1,10 +1,12 @@
 """The memory of the point-based search: a graph of beliefs, and the points and vectors that bound them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from chromagym.arrays import Floats, Ints, Records
+
+Record: TypeAlias = Any
 
 NONE = -1
 SAME_BELIEF = 1e-13  # Two beliefs this close, in total, are one node.
