@@ -13,7 +13,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule, set_random_seed
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize, VecTransposeImage
 
 from chromagym.agents.learned.agent import torch_threads
 from chromagym.agents.learned.names import MODEL, PREFIX
@@ -146,8 +146,10 @@ class _Trainer(BaseCallback):
         self.close()
         self._gyms = Gyms(stage, self._training)
         is_normalized, gamma = self._training.normalize_reward, self._keywords["gamma"]
+        # Left to itself, SB3 would transpose outside VecNormalize, whose images the replay buffer stores.
+        env: VecEnv = VecTransposeImage(self._gyms) if "image" in self._gyms.keys else self._gyms
         # Observations stay raw, so that a saved model needs nothing beside it.
-        self._env = VecNormalize(self._gyms, norm_obs=False, norm_reward=is_normalized, gamma=gamma)
+        self._env = VecNormalize(env, norm_obs=False, norm_reward=is_normalized, gamma=gamma)
         for key, value in self.notes.get("rewards", {}).items():
             setattr(self._env.ret_rms, key, np.float64(value))
         self._stage = stage

@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from chromagym import make_agent
 from chromagym.scenarios import output
+from chromagym.scenarios.episode import play
 from chromagym.scenarios.reader import load_scenario
 
 sb3 = pytest.importorskip("stable_baselines3")
@@ -27,8 +29,6 @@ def weights(folder):
 
 def test_ppo_clearly_beats_random(tmp_path):
     """From pixels, with the ball near. The untrained policy stands still, so chance gets real actions."""
-    from chromagym import make_agent
-    from chromagym.scenarios.episode import play
     from chromagym.scenarios.training.train import train
 
     easy = {"ball_range_m": [0.4, 0.7], "time_limit_s": 6, "camera": {"width": 26}, "clutter": 0}
@@ -53,6 +53,29 @@ def test_ppo_clearly_beats_random(tmp_path):
     assert learned >= chance + 0.4, (learned, chance)
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "env: AiboGoToPose-v0\nenv_args: {camera: small, observation: blobs, time_limit_s: 0.2}",
+        "env: AiboColorLearning-v0\nenv_args: {locomotion: joints, time_limit_s: 0.2}",
+        "env: TabletopQuery-v0\nenv_args: {objects: 1, time_limit_s: 1}",
+    ],
+)
+def test_the_defaults_suit_each_kind_of_env(command, tmp_path, settings):
+    brief = "{steps: 8, envs: 1, settings: {n_steps: 8, batch_size: 8}, evaluate: {episodes: 1}}"
+    (scenario := tmp_path / "mine.yaml").write_text(f"{settings}\ntrain: {brief}")
+    assert command("train", scenario, "--out", tmp_path / "out").exit_code == 0
+    with load_scenario(scenario).make_env() as env:
+        first, second = (
+            [
+                step.action.tolist()
+                for step in list(play(env, make_agent(f"sb3:{tmp_path}/out/{name}", env), 0))[1:]
+            ]
+            for name in ("model.zip", "weights.npz")
+        )
+    assert first == second
+
+
 def test_what_a_training_leaves(trained):
     assert [int(row["steps"]) for row in curve(trained)] == [0, 32, 64, 96]
     assert [int(path.stem) for path in sorted((trained / "checkpoints").iterdir())] == [0, 32, 64, 96]
@@ -71,14 +94,8 @@ def test_a_seed_gives_the_same_weights_and_another_seed_others(command, tiny, tr
 def test_the_suggested_sweep_plays_the_model_and_so_do_run_and_regress(command, tiny, trained, tmp_path):
     shutil.copytree(trained, folder := tmp_path / "a, b")
     suggested = shlex.split(command("train", tiny, "--out", folder).stdout.rpartition("fails: ")[2])
-    # Other processes, since torch has run in this one.
-    start = [sys.executable, "-c", "from chromagym.cli.main import app; app()"]
-    for words in (
-        [*suggested[1:], "--jobs", "1", "--out", tmp_path / "sweep"],
-        ["regress", tiny, *suggested[-2:], "--jobs", "1"],
-    ):
-        done = subprocess.run([*start, *words], capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
+    assert command(*suggested[1:], "--jobs", 1, "--out", tmp_path / "sweep").exit_code == 0
+    assert command("regress", tiny, *suggested[-2:], "--jobs", 1).exit_code == 0
     with (tmp_path / "sweep/episodes.csv").open() as file:
         assert [row["error"] for row in csv.DictReader(file)] == [""] * 4
     assert command("run", tiny, *suggested[-2:], "--out", tmp_path / "run").exit_code == 0
