@@ -1,14 +1,14 @@
 """Test and train robot vision under changing light.
 
-Importing this registers the envs. The simulator itself loads with the first env.
+Importing this registers the envs, whether Gymnasium is imported before or after. The simulator itself loads
+with the first env.
 """
 
-import importlib
 import time
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
-import gymnasium
-
+from chromagym import lazy
 from chromagym.checks import InputError
 from chromagym.world.materials import COLORS
 
@@ -26,13 +26,15 @@ ENVS = {
     "AiboGoToPose-v0": "chromagym.envs.go_to_pose:AiboGoToPose",
     "TabletopQuery-v0": "chromagym.envs.tabletop_query:TabletopQuery",
 }
-for _id, _entry_point in ENVS.items():
-    gymnasium.register(_id, _entry_point)
-
-_LAZY = {"make_agent": "chromagym.scenarios.harness", "Lighting": "chromagym.sim.lighting"}
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module 'chromagym' has no attribute {name!r}")
-    return getattr(importlib.import_module(_LAZY[name]), name)
+def _register(gymnasium: ModuleType) -> None:
+    for env_id, entry_point in ENVS.items():
+        gymnasium.register(env_id, entry_point)
+
+
+# Gymnasium and NumPy take longer to import than `chromagym --help` takes to answer.
+lazy.when_imported("gymnasium", _register)
+__getattr__ = lazy.names_from(
+    {"make_agent": "chromagym.scenarios.harness", "Lighting": "chromagym.sim.lighting"}, __name__
+)

@@ -10,12 +10,14 @@ import typer
 
 from chromagym.checks import InputError
 from chromagym.cli.errors import without_traceback
+from chromagym.cli.group import Group
 from chromagym.files import writing
 
 if TYPE_CHECKING:
     from chromagym.media import Lesson
 
 app = typer.Typer(
+    cls=Group,
     help="Learn colours from your own images, and label images and videos with them.",
     no_args_is_help=True,
     rich_markup_mode=None,

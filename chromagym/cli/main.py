@@ -1,10 +1,11 @@
 """The `chromagym` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
 
-import importlib.metadata
+import sys
 from typing import Annotated
 
 import typer
 
+from chromagym import first_use
 from chromagym.cli import (
     ask,
     colors,
@@ -21,8 +22,12 @@ from chromagym.cli import (
 )
 from chromagym.cli import list as list_command
 from chromagym.cli.errors import without_traceback
+from chromagym.cli.group import Group
+
+COMPILING = "Compiling for this machine, for up to 20 s. This happens once after an install or update."
 
 app = typer.Typer(
+    cls=Group,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -46,15 +51,20 @@ app.command("train")(without_traceback(train.train))
 
 def _show_version(is_asked: bool) -> None:
     if is_asked:
+        import importlib.metadata
+
         typer.echo(f"chromagym {importlib.metadata.version('chromagym')}")
         raise typer.Exit
 
 
 @app.callback()
 def main(
+    context: typer.Context,
     _version: Annotated[
         bool,
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit."),
     ] = False,
 ) -> None:
     """Test and train robot vision under changing light."""
+    # Straight to the stream, which a progress bar takes over to keep lines above itself.
+    context.with_resource(first_use.watching(lambda: sys.stderr.write(f"{COMPILING}\n")))

@@ -20,6 +20,7 @@ from chromagym.scenarios.running.transcript import Transcript, transcribe
 from chromagym.scenarios.running.video import FRAME_RATE_HZ, write_video
 from chromagym.scenarios.scenario import Scenario
 from chromagym.scenarios.scoring.metrics import METRICS
+from chromagym.scenarios.warming import warm_up
 
 VIDEO = "episode.webm"
 _GENERATOR = "chromagym run"
@@ -77,7 +78,8 @@ def run(
     The page shows `command`, and links to the reports in the `linked` folders.
     """
     with output.staged(folder, _GENERATOR, [VIDEO]) as scratch:
-        say("Simulating. The first run after an install or update also compiles, for about half a minute.")
+        warm_up(scenario)
+        say("Simulating.")
         show = _SHOWS[scenario.arena](scenario, seed)
         film = show.film
         say(f"Encoding {film.length / film.rate_hz:.0f} s of video.")

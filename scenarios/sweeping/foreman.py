@@ -6,6 +6,7 @@ always pinned on the right one.
 
 import contextlib
 import gc
+import mmap
 import os
 import pickle
 import signal
@@ -16,9 +17,12 @@ from collections.abc import Hashable
 from multiprocessing.connection import Connection, wait
 from typing import NoReturn
 
+from chromagym import first_use
 from chromagym.scenarios.fingerprint import code_fingerprint
 from chromagym.scenarios.sweeping.jobs import Job
+from chromagym.scenarios.sweeping.pool import COMPILING
 from chromagym.scenarios.sweeping.worker import Worker
+from chromagym.scenarios.warming import warm_up
 
 _POLL_S = 0.1
 
@@ -29,13 +33,14 @@ class Foreman:
         self._queue: deque[tuple[int, Job]] = deque()
         self._workers: list[Worker] = []
         self._rehearsed: set[Hashable] = set()
+        self._compiling = mmap.mmap(-1, 1)  # A flag that workers share.
 
     def serve(self) -> NoReturn:
         signal.signal(signal.SIGTERM, self._quit)
-        signal.signal(signal.SIGALRM, self._quit_if_orphaned)
-        with contextlib.suppress(EOFError, ConnectionError):
+        signal.signal(signal.SIGALRM, self._mind_owner)
+        with contextlib.suppress(EOFError, ConnectionError), first_use.watching(self._flag_compiling):
             while True:
-                self._quit_if_orphaned()
+                self._mind_owner()
                 self._turn()
         self._quit()
 
@@ -66,13 +71,19 @@ class Foreman:
         if job.kernels not in self._rehearsed:
             self._rehearsed.add(job.kernels)
             signal.setitimer(signal.ITIMER_REAL, 0.5, 0.5)  # Compiling takes long enough to be orphaned in.
-            with contextlib.suppress(Exception):  # The job itself will meet it again, and report it.
-                job.rehearse()
+            warm_up(job.cell)
             signal.setitimer(signal.ITIMER_REAL, 0)
 
-    def _quit_if_orphaned(self, *_: object) -> None:
+    def _flag_compiling(self) -> None:
+        self._compiling[0] = True
+
+    def _mind_owner(self, *_: object) -> None:
+        """Quit if it has gone, and tell it of compiling."""
         if os.getppid() != self._owner_pid:
             self._quit()
+        if self._compiling[0]:
+            self._compiling[0] = False
+            self._line.send((COMPILING, None))
 
     def _quit(self, *_: object) -> NoReturn:
         try:

@@ -2,20 +2,15 @@
 
 import abc
 import functools
-import itertools
 import pickle
 import zlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-import gymnasium as gym
-import numpy as np
-
 from chromagym.scenarios.arenas import BUILT_IN
 from chromagym.scenarios.calibrations import calibrated
-from chromagym.scenarios.episode import briefing_of, play
-from chromagym.scenarios.factories import find_factory, new_agent, sources_in
+from chromagym.scenarios.factories import find_factory
 from chromagym.scenarios.scenario import Scenario
 from chromagym.scenarios.scoring.metrics import Outcome
 from chromagym.scenarios.scoring.outcome import score_episode
@@ -47,16 +42,6 @@ class Job(abc.ABC):
         """Jobs that agree on this need the same compiled code."""
         choices = (self.cell.env_args.get(key) for key in ("locomotion", "renderer"))
         return self.cell.env, *choices, self.cell.agent if self.cell.agent in BUILT_IN else None
-
-    def rehearse(self) -> None:
-        """Compile or load those kernels, by taking a step. No user's code runs."""
-        keywords = {key: value for key, value in self.cell.env_args.items() if not sources_in({key: value})}
-        with gym.make(self.cell.env, **{**keywords, "truth": True, "render_mode": None}) as env:
-            if self.cell.agent in BUILT_IN:
-                list(itertools.islice(play(env, new_agent(self.cell.recipe, briefing_of(env)), 0), 2))
-            else:
-                env.reset(seed=0)
-                env.step(np.zeros_like(env.action_space.sample()))
 
 
 class FindAgent(Job):

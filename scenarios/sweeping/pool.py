@@ -13,6 +13,7 @@ from multiprocessing import Pipe
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from chromagym import first_use
 from chromagym.checks import InputError
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 STALL_S = 60.0
 MAX_JOBS = 1024
+COMPILING = -1
+"""In place of a ticket: the foreman or a worker has begun to compile."""
 # One thread a worker, since the workers fill the cores, and sums then round alike however many there are.
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 _ENVIRONMENT = dict.fromkeys(_THREAD_COUNTS, "1") | {"PYTHONHASHSEED": "0"}
@@ -54,7 +57,7 @@ def open_pool(jobs: int | None = None, scheduler: str | None = None) -> contextl
     if jobs is not None and not 1 <= jobs <= MAX_JOBS:
         raise InputError(f"--jobs must be from 1 to {MAX_JOBS}, not {jobs}")
     if scheduler is None:
-        return contextlib.closing(LocalPool(jobs or _cores(), Path.cwd()))
+        return contextlib.closing(LocalPool(jobs or core_count(), Path.cwd()))
     if jobs is not None:
         raise InputError("Give --jobs or --scheduler, not both: a cluster runs a job on each of its threads")
     try:
@@ -74,13 +77,12 @@ class LocalPool:
         self, size: int, folder: Path, paths: Sequence[str] = (), variables: Mapping[str, str] | None = None
     ) -> None:
         self.size = size
-        import_path = os.pathsep.join(map(str, [*paths, *sys.path]))
         self._line, far_end = Pipe()
         with far_end:
             self._foreman = subprocess.Popen(
                 [sys.executable, "-P", "-c", _FOREMAN, *map(str, (far_end.fileno(), size, os.getpid()))],
                 cwd=folder,
-                env={**os.environ, **(variables or {}), **_ENVIRONMENT, "PYTHONPATH": import_path},
+                env={**os.environ, **(variables or {}), **_ENVIRONMENT, "PYTHONPATH": import_path(*paths)},
                 stdin=subprocess.DEVNULL,
                 pass_fds=[far_end.fileno()],
                 start_new_session=True,  # Ctrl-C is for this process to act on.
@@ -121,12 +123,20 @@ class LocalPool:
         with contextlib.suppress(EOFError, OSError):
             while True:
                 ticket, answer = self._line.recv()
-                self._waiting.pop(ticket).set_result(pickle.loads(answer))
+                if ticket == COMPILING:
+                    first_use.report()
+                else:
+                    self._waiting.pop(ticket).set_result(pickle.loads(answer))
         with self._sending:
             self._end = Failure("The process that supervises the workers has died.", is_fatal=True)
             while self._waiting:
                 self._waiting.popitem()[1].set_result(self._end)
 
 
-def _cores() -> int:
+def import_path(*first: str) -> str:
+    """A PYTHONPATH with which another interpreter finds what this one does."""
+    return os.pathsep.join(map(str, [*first, *sys.path]))
+
+
+def core_count() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from chromagym.cli.main import app
+from chromagym.cli.main import COMPILING, app
 
 AGENT = """
 import numpy as np
@@ -43,7 +43,8 @@ def test_a_users_agent_runs_from_the_current_folder(tmp_path):
     words = ["run", "constant", "--set", "agent=mine:Spinner", "--set", "env_args.time_limit_s=0.3"]
     command = [Path(sys.executable).with_name("chromagym"), *words]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert [line.split()[0] for line in done.stderr.splitlines()] == ["Simulating.", "Encoding"]
+    said = done.stderr.replace(f"{COMPILING}\n", "")
+    assert [line.split()[0] for line in said.splitlines()] == ["Simulating.", "Encoding"]
     assert "there was no calibration" in done.stdout
     assert done.stdout.endswith("Report: out/constant/report.html\n")
     assert {path.name for path in (tmp_path / "out/constant").iterdir()} == {"episode.webm", "report.html"}
