@@ -11,7 +11,9 @@ import numpy as np
 
 from chromagym.agents.registry import TABLETOP_AGENTS
 from chromagym.agents.tabletop.base import TabletopAgent
+from chromagym.agents.tabletop.forecasts import fit_forecaster
 from chromagym.agents.tabletop.habits import fit_habits
+from chromagym.agents.tabletop.lineage import fit_lineage
 from chromagym.agents.tabletop.timing import planning_time_s
 from chromagym.envs.tabletop_query import TabletopQuery
 from chromagym.scenarios.scoring.statistics import Estimate, estimate, paired
@@ -147,7 +149,8 @@ def print_comparison(hippo: list[Episode], plus: list[Episode]) -> None:
 def print_times() -> None:
     briefing = env_for(10).briefing
     statistics, start_s = TABLETOP_AGENTS["hippo-plus"](briefing).statistics, time.process_time()
-    fit_habits.__wrapped__(statistics)
+    for fit in fit_habits, fit_lineage, fit_forecaster:
+        fit(statistics)
     print(f"Fitting the survey: {time.process_time() - start_s:.1f} s of CPU.\n")
     rows = []
     for regions in 1, 8, 16:
@@ -162,8 +165,8 @@ def print_times() -> None:
 def main() -> None:
     parts = ["main", "crowded", "alpha", "ablation", "times"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--episodes", type=int, default=1000)
-    parser.add_argument("--first-seed", type=int, default=20_000)
+    parser.add_argument("--episodes", type=int, default=1500)
+    parser.add_argument("--first-seed", type=int, default=30_000)
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     given = parser.parse_args()

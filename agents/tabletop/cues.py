@@ -19,6 +19,7 @@ class Cues(NamedTuple):
     """A row a region."""
 
     outlines: Floats
+    layouts: Floats
     lights: Floats
     origins: Floats
     """By splitter: 1 if it made the region."""
@@ -31,22 +32,67 @@ def outline_cues(boxes: Floats, fills: Floats) -> Floats:
     often that of a partly hidden object.
     """
     lows, sizes = boxes[..., :2], np.maximum(boxes[..., 2:], 1)
-    highs, areas = lows + sizes, sizes.prod(axis=-1)
-    spans = np.minimum(highs[..., None, :], highs[..., None, :, :]) + _TOUCH_PX
-    spans = np.maximum(spans - np.maximum(lows[..., None, :], lows[..., None, :, :]), 0)
-    covered = spans.prod(axis=-1) * (1 - np.eye(boxes.shape[-2])) / areas[..., None]
-    shares = covered / (covered.sum(axis=-1, keepdims=True) + 1e-9)
+    bottoms, (_, covered, shares) = lows[..., 1] + sizes[..., 1], _overlaps(lows, sizes)
     columns = [
         *np.moveaxis(np.log(sizes), -1, 0),
         np.log(sizes[..., 0] / sizes[..., 1]),
-        np.log(areas * np.maximum(fills, 0.01)),
+        _log_areas(sizes, fills),
         fills,
         np.abs(fills - np.pi / 4) ** 0.5,
         lows[..., 1] + sizes[..., 1] / 2,
         np.minimum(covered.sum(axis=-1), 1.5),
-        (shares * np.log(highs[..., None, :, 1] / highs[..., 1, None])).sum(axis=-1),
+        (shares * _less_own(np.log(bottoms))).sum(axis=-1),
     ]
     return np.stack(columns, axis=-1)
+
+
+def layout_cues(boxes: Floats, fills: Floats, parent_box: Floats, parent_fill: Floats) -> Floats:
+    """How each of a family lies against those that it touches, and within its parent, if that has a fill.
+
+    Which side of an object is hidden, and how much of it, decides what its box and fill say of its shape.
+    """
+    lows, sizes = boxes[..., :2], np.maximum(boxes[..., 2:], 1)
+    (left, top), (width, height) = np.moveaxis(lows, -1, 0), np.moveaxis(sizes, -1, 0)
+    (spans, covered, shares), log_areas = _overlaps(lows, sizes), _log_areas(sizes, fills)
+    pairs = [
+        np.abs(_less_own(left + width / 2)) / width[..., None],
+        *(_less_own(top + part * height) / height[..., None] for part in (0, 0.5, 1)),
+        *np.moveaxis(spans / sizes[..., None, :], -1, 0),
+        fills[..., None, :],
+        _less_own(log_areas),
+    ]
+    whole, whole_fill = np.maximum(parent_box[..., None, 2:], 1), parent_fill[..., None]
+    within = [
+        np.exp(log_areas - _log_areas(whole, whole_fill)),
+        *np.moveaxis(sizes / whole, -1, 0),
+        (top - parent_box[..., None, 1]) / whole[..., 1],
+        whole_fill + np.zeros_like(fills),
+    ]
+    columns = [
+        left + width / 2,
+        (covered > 0).sum(axis=-1),
+        *((shares * pair).sum(axis=-1) for pair in pairs),
+        *(own * (whole_fill > 0) for own in within),
+    ]
+    return np.stack(columns, axis=-1)
+
+
+def _overlaps(lows: Floats, sizes: Floats) -> tuple[Floats, Floats, Floats]:
+    """By region and other: the sides of their boxes' overlap, its share of the box, and of all overlaps."""
+    highs = lows + sizes
+    spans = np.minimum(highs[..., None, :], highs[..., None, :, :]) + _TOUCH_PX
+    spans = np.maximum(spans - np.maximum(lows[..., None, :], lows[..., None, :, :]), 0)
+    covered = spans.prod(axis=-1) * (1 - np.eye(lows.shape[-2])) / sizes.prod(axis=-1)[..., None]
+    return spans, covered, covered / (covered.sum(axis=-1, keepdims=True) + 1e-9)
+
+
+def _less_own(values: Floats) -> Floats:
+    """By region and other: the other's value less the region's."""
+    return values[..., None, :] - values[..., None]
+
+
+def _log_areas(sizes: Floats, fills: Floats) -> Floats:
+    return np.asarray(np.log(sizes.prod(axis=-1) * np.maximum(fills, 0.01)))
 
 
 def light_cues(surrounds: Floats) -> Floats:
@@ -56,8 +102,7 @@ def light_cues(surrounds: Floats) -> Floats:
 
 
 def survey_cues(survey: Survey, splitters: list[str]) -> Cues:
-    """A piece is put down to the first splitter that cut its parent, as the survey tries them in turn."""
-    rows = len(survey.contents)
+    rows, boxes, fills = len(survey.contents), survey.boxes.astype(float), survey.fills.astype(float)
     _, families, sizes = np.unique(
         survey.scenes.astype(np.int64) * (rows + 1) + survey.parents, return_inverse=True, return_counts=True
     )
@@ -65,12 +110,18 @@ def survey_cues(survey: Survey, splitters: list[str]) -> Cues:
     parts = []
     for size in np.unique(sizes):
         members = order[sizes[families[order]] == size].reshape(-1, size)
-        cues = outline_cues(survey.boxes[members].astype(float), survey.fills[members])
-        parts.append((members.ravel(), cues.reshape(members.size, -1)))
-    places, outlines = map(np.concatenate, zip(*parts, strict=True))
+        family, parents = (boxes[members], fills[members]), survey.parents[members[:, 0]]
+        cues = outline_cues(*family), layout_cues(*family, boxes[parents], fills[parents] * (parents >= 0))
+        parts.append((members.ravel(), *(own.reshape(members.size, -1) for own in cues)))
+    places, outlines, layouts = map(np.concatenate, zip(*parts, strict=True))
+    back, lights = np.argsort(places), light_cues(survey.surrounds.astype(float))
+    return Cues(outlines[back], layouts[back], lights, survey_origins(survey, splitters))
+
+
+def survey_origins(survey: Survey, splitters: list[str]) -> Floats:
+    """A piece is put down to the first splitter that cut its parent, as the survey tries them in turn."""
     cutters = np.argmax([survey.pieces[name][survey.parents] > 1 for name in splitters], axis=0)
-    origins = np.eye(len(splitters))[cutters] * (survey.parents >= 0)[:, None]
-    return Cues(outlines[np.argsort(places)], light_cues(survey.surrounds.astype(float)), origins)
+    return np.asarray(np.eye(len(splitters))[cutters] * (survey.parents >= 0)[:, None])
 
 
 class Scale(NamedTuple):

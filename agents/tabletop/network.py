@@ -8,7 +8,6 @@ from scipy.special import softmax
 from chromagym.arrays import Floats, Singles
 
 _BATCH = 128
-_RATE = 0.03
 _PRIOR_PRECISION = 5.0
 """Of each weight. It holds a small survey's network nearer to the plain frequencies."""
 
@@ -27,7 +26,9 @@ class Network(NamedTuple):
         return np.asarray(softmax(hidden @ self.second + self.second_bias, axis=-1).mean(axis=0))
 
 
-def fit_network(inputs: Floats, likelihoods: Floats, members: int, width: int, steps: int) -> Network:
+def fit_network(
+    inputs: Floats, likelihoods: Floats, members: int, width: int, steps: int, rate: float = 0.03
+) -> Network:
     """Maximise the sum over rows of log(chances · likelihoods), by Adam. The same rows give the same network.
 
     A row whose class is known has a one-hot likelihood.
@@ -49,7 +50,7 @@ def fit_network(inputs: Floats, likelihoods: Floats, members: int, width: int, s
         slope += decay * weights
         mean += 0.1 * (slope - mean)
         square += 0.01 * (slope * slope - square)
-        weights -= _RATE * (1 - step / steps) * mean / np.sqrt(square + 1e-12)
+        weights -= rate * (1 - step / steps) * mean / np.sqrt(square + 1e-12)
     return network
 
 

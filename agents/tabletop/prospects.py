@@ -1,11 +1,13 @@
 """`hippo-plus`'s belief about one region, and what each further look at it might show."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from chromagym.agents.tabletop.habits import Habits, Outlook
+from chromagym.agents.tabletop.spells import relit
 from chromagym.agents.tabletop.states import States
 from chromagym.arrays import Floats, Ints
 
@@ -49,10 +51,14 @@ class Prospect:
         belief = self.belief * likelihood[self.states.contents]
         return Prospect(self.states, belief / belief.sum(), self.outcomes)
 
-    def if_cut_up(self, look: int) -> Floats:
-        """By content: the chance that this split, having given pieces, has only cut up one such object."""
+    def cut_chance(self, look: int) -> float:
+        """The chance that this split, having given pieces, has only cut up one object."""
+        return float(1 - self.several[look, 1].sum() / self.joint[look, 1].sum())
+
+    def if_single(self) -> Floats:
+        """The belief by content, given that the region holds no more than one object."""
         alone = self.states.by_content(self.belief * ~self.states.is_multiple)
-        return np.asarray(alone / alone.sum() * (1 - self.several[look, 1].sum() / self.joint[look, 1].sum()))
+        return np.asarray(alone / alone.sum())
 
 
 def with_glimpses(table: Floats, usual: Floats) -> Floats:
@@ -65,23 +71,37 @@ def with_glimpses(table: Floats, usual: Floats) -> Floats:
 
 
 def prospect(
-    habits: Habits, outlook: Outlook, states: States, counts: Ints, failures: Ints, is_correlated: bool = True
+    habits: Habits,
+    runs: Sequence[tuple[Outlook, Ints]],
+    states: States,
+    failures: Ints,
+    is_correlated: bool = True,
 ) -> Prospect:
-    """Eq. 12 over contents and habits. Given the content, the operators' habits are independent."""
+    """Eq. 12 over contents and habits. Given the content, the operators' habits are independent.
+
+    `runs` holds the outlook and the counts of outcomes under each light in turn.
+    """
+    outlook, counts = runs[-1]
     logs = np.log(states.prior(outlook.frequencies))
     outcomes = np.zeros((len(counts) + len(failures), counts.shape[1], len(logs)))
-    for look, (table, chances) in enumerate(zip(habits.tables, outlook.habits, strict=True)):
-        seen = counts[look, : table.shape[1]]
-        joint = np.tile(states.likelihood(chances), len(_GLIMPSES)) / len(_GLIMPSES)
-        table = with_glimpses(table, states.likelihood(habits.usual[look]))
-        if is_correlated:
-            fits = np.log(table) @ seen
-            joint = joint * np.exp(fits - fits.max()) + 1e-300
-        else:
-            logs += np.log(np.einsum("sh,sho->so", joint, table)) @ seen
-        evidence = joint.sum(axis=1)
-        logs += np.log(evidence)
-        outcomes[look, : len(seen)] = np.einsum("sh,sho->os", joint, table) / evidence
+    for look, plain in enumerate(habits.tables):
+        table, size = with_glimpses(plain, states.likelihood(habits.usual[look])), plain.shape[1]
+        chances = [
+            np.tile(states.likelihood(own.habits[look]), len(_GLIMPSES)) / len(_GLIMPSES) for own, _ in runs
+        ]
+        joint = chances[0]
+        for index, (_, own) in enumerate(runs):
+            joint = relit(joint, chances[index - 1], chances[index]) if index else joint
+            if not (seen := own[look, :size]).any():
+                continue
+            if is_correlated:
+                fits = np.log(table) @ seen
+                joint = joint * np.exp(fits - fits.max()) + 1e-300
+            else:
+                logs += np.log(np.einsum("sh,sho->so", joint, table)) @ seen
+            logs += np.log(evidence := joint.sum(axis=1))
+            joint = joint / evidence[:, None]
+        outcomes[look, :size] = np.einsum("sh,sho->os", joint, table)
     for look, (first, tries) in enumerate(zip(outlook.apart, failures, strict=True), len(counts)):
         later = np.minimum(first, habits.retry) * _FADING ** np.arange(tries)[:, None]
         apart = np.vstack([first, later])[:, states.contents]

@@ -62,31 +62,46 @@ class Statistics:
         )
 
     @functools.cached_property
+    def census(self) -> Survey:
+        """Every region that was met, whether or not an operator looked at it."""
+        return self.survey.with_sketch()
+
+    @functools.cached_property
+    def _met(self) -> Survey:
+        """Without the bits of single objects, which no planner means to make. Only parents' signs hold."""
+        kept = ~self.census.is_bit
+        return Survey.from_knowledge({name: rows[kept] for name, rows in self.census.as_knowledge().items()})
+
+    @functools.cached_property
     def apart(self) -> Floats:
         """By splitter: the chance that one try gives pieces."""
-        return np.array([self._chance(self.survey.pieces[tool.name] > 1) for tool in self.splitters])
+        return np.array([self._chance(self._met.pieces[tool.name] > 1) for tool in self.splitters])
 
     @functools.cached_property
     def separable(self) -> Floats:
         """The chance that some splitter parts the objects of a region that holds several."""
-        return self._chance(np.any([self.survey.parted[tool.name] for tool in self.splitters], axis=0))
+        return self._chance(np.any([self._met.parted[tool.name] for tool in self.splitters], axis=0))
 
     @functools.cached_property
     def piece_px(self) -> float:
         """The median size of a region that holds no more than one object."""
-        is_single = ~IS_MULTIPLE[self.survey.contents]
+        is_single = ~IS_MULTIPLE[self._met.contents]
         return float(np.exp(np.median(self._log_sizes[is_single] if is_single.any() else self._log_sizes)))
 
     @functools.cached_property
     def _log_sizes(self) -> Floats:
-        return np.asarray(np.log(self.survey.boxes[:, 2:].astype(float).prod(axis=1)))
+        return np.asarray(np.log(self._met.boxes[:, 2:].astype(float).prod(axis=1)))
+
+    @functools.cached_property
+    def _log_size_range(self) -> Floats:
+        return np.quantile(self._log_sizes, [0.005, 0.995])
 
     def _chance(self, happened: Any) -> Floats:
-        return observation_function(self.survey.contents, happened[:, None].astype(int), 2)[:, 1]
+        return observation_function(self._met.contents, happened[:, None].astype(int), 2)[:, 1]
 
     def frequencies(self, size_px: float | None = None, is_piece: bool = False) -> Floats:
         """How often each content was met, among all regions or those of about this size and origin."""
-        survey = self.survey
+        survey = self._met
         overall = np.bincount(survey.contents, minlength=len(CONTENTS)) + 0.5
         if size_px is None:
             return np.asarray(overall / overall.sum())
@@ -98,12 +113,11 @@ class Statistics:
 
     def crowd(self, size_px: float) -> float:
         """The mean number of objects in the regions of about this size that hold several."""
-        weights = self._nearness(size_px) * (self.survey.objects > 1)
-        return 2 + float(weights @ (self.survey.objects - 2.0) / (weights.sum() + 1))
+        weights = self._nearness(size_px) * (self._met.objects > 1)
+        return 2 + float(weights @ (self._met.objects - 2.0) / (weights.sum() + 1))
 
     def _nearness(self, size_px: float) -> Floats:
-        sizes = self._log_sizes
-        gaps = (sizes - np.clip(np.log(size_px), *np.quantile(sizes, [0.005, 0.995]))) / _SIZE_SPREAD
+        gaps = (self._log_sizes - np.clip(np.log(size_px), *self._log_size_range)) / _SIZE_SPREAD
         return np.asarray(np.exp(-(gaps**2) / 2))
 
 

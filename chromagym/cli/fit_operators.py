@@ -11,7 +11,12 @@ from chromagym.checks import InputError
 
 def fit_operators(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write survey.npz and costs.json.")],
-    scenes: Annotated[int, typer.Option(min=10, max=100_000, help="How many tables to survey.")] = 1500,
+    scenes: Annotated[
+        int,
+        typer.Option(
+            min=10, max=100_000, help="How many tables to survey. Five times as many more are only split."
+        ),
+    ] = 1500,
 ) -> None:
     """Measure the outcomes and run times of the tabletop's operators, as shipped in assets/."""
     from chromagym.agents.storage import save_knowledge
@@ -25,6 +30,6 @@ def fit_operators(
             partial.write_text(json.dumps(measure_costs(min(scenes, 200)), indent=1) + "\n")
     except OSError as error:
         raise InputError(f"Cannot write to {out}: {error.strerror}") from None
-    survey = measure({}, scenes=scenes)
+    survey = measure({}, scenes=scenes, sketches=5 * scenes)
     save_knowledge(survey.as_knowledge(), out / "survey.npz")
     typer.echo(f"{len(survey.contents):,} regions measured: {typer.format_filename(out)}")

@@ -6,14 +6,19 @@ import pytest
 
 from chromagym.agents.registry import TABLETOP_AGENTS
 from chromagym.agents.tabletop import plus
-from chromagym.agents.tabletop.cues import outline_cues, survey_cues
-from chromagym.agents.tabletop.habits import NOTHING, fit_habits, mixture, without_scraps
+from chromagym.agents.tabletop.cues import Cues, layout_cues, outline_cues, survey_cues
+from chromagym.agents.tabletop.forecasts import fit_forecaster
+from chromagym.agents.tabletop.habits import fit_habits, mixture
+from chromagym.agents.tabletop.lineage import NOTHING, without_scraps
 from chromagym.agents.tabletop.network import fit_network
 from chromagym.agents.tabletop.prospects import prospect, with_glimpses
+from chromagym.agents.tabletop.spells import relit, with_looks
 from chromagym.agents.tabletop.states import states_for
+from chromagym.agents.tabletop.statistics import IS_MULTIPLE
 from chromagym.agents.tabletop.survey import Survey, shipped_survey
 from chromagym.agents.tabletop.timing import opening
 from chromagym.envs.tabletop_query import TabletopQuery
+from chromagym.scenarios.operator_training import measure
 from chromagym.world.questions import read_question
 from chromagym.world.things import CONTENTS, Kind
 
@@ -67,7 +72,7 @@ def test_a_belief_and_its_forecast_match_a_sum_over_every_set_of_habits(stand_in
             total += first * second
         return total * states.prior(habits.plain.frequencies)
 
-    found = prospect(habits, habits.plain, states, counts, failures)
+    found = prospect(habits, [(habits.plain, counts)], states, failures)
     assert found.belief == pytest.approx(summed(counts) / summed(counts).sum())
     later = summed(counts + np.outer([0, 1], np.eye(5)[1]))
     assert found.joint[1, 1, 0] == pytest.approx(later[states.findings == 0].sum() / summed(counts).sum())
@@ -96,7 +101,7 @@ def test_an_operator_is_doubted_in_the_light_that_misleads_it(stand_in, monkeypa
     }
     agent, blind = with_outcomes(world, change), with_outcomes(world, change, light=False)
     hedged = chance_of_blue(agent, 1, 0.1)
-    monkeypatch.setattr("chromagym.agents.tabletop.habits._HABIT_DOUBT", 0.0)
+    monkeypatch.setattr("chromagym.agents.tabletop.forecasts._HABIT_DOUBT", 0.0)
     assert chance_of_blue(agent, 1, 0.1) < hedged < chance_of_blue(blind, 1, 0.1)
     assert chance_of_blue(agent, 1, 0.1) == pytest.approx(chance_of_blue(agent, 0, 0.1), abs=0.1)
     assert chance_of_blue(agent, 1, 0.6) > 0.95
@@ -119,6 +124,7 @@ def test_decisions_do_not_depend_on_caches_or_on_being_watched(stand_in, monkeyp
     )
     warm = world.play(world.agent("hippo-plus"), query, scene)
     fit_habits.cache_clear()
+    fit_forecaster.cache_clear()
     plus.sized_states.cache_clear()
     agent = world.agent("hippo-plus")
     act = agent.act
@@ -134,13 +140,83 @@ def test_a_survey_of_three_regions_is_enough_to_answer(stand_in):
 
 
 def test_the_survey_gives_a_piece_the_cues_that_an_episode_would():
-    survey = shipped_survey()
-    cues = survey_cues(survey, ["color", "shape"])
-    for parent in np.unique(survey.parents)[1:20]:
-        family = survey.parents == parent
-        assert cues.outlines[family] == pytest.approx(
-            outline_cues(survey.boxes[family] * 1.0, survey.fills[family])
+    survey = shipped_survey().with_sketch()
+    cues, parents = survey_cues(survey, ["color", "shape"]), np.unique(survey.parents)
+    for parent in *parents[1:10], *parents[-10:]:
+        rows = survey.parents == parent
+        family = survey.boxes[rows] * 1.0, survey.fills[rows].astype(float)
+        assert set(survey.scenes[rows]) == {survey.scenes[parent]}
+        assert cues.outlines[rows] == pytest.approx(outline_cues(*family))
+        assert cues.layouts[rows] == pytest.approx(
+            layout_cues(*family, survey.boxes[parent] * 1.0, np.array(survey.fills[parent], float))
         )
+
+
+def test_a_sketch_splits_without_looking_and_survives_storage():
+    survey = measure({}, scenes=1, sketches=12)
+    stored = Survey.from_knowledge(survey.as_knowledge())
+    sketch, census = stored.sketch, stored.with_sketch()
+    assert not sketch.outcomes
+    assert sketch.sketch is None
+    assert set(sketch.scenes) == set(range(1, 13))
+    assert np.array_equal(census.boxes, np.vstack([survey.boxes, survey.sketch.boxes]))
+    is_cut = np.any([own > 1 for own in sketch.pieces.values()], axis=0)
+    assert set(sketch.parents) - {-1} == set(np.flatnonzero(is_cut & ~sketch.is_bit))
+    assert sketch.is_bit.any()
+
+
+def test_hippo_takes_its_priors_from_the_sketch_too(stand_in):
+    world, pairs = stand_in(), stand_in(pairs=0.5).survey
+    agent = TABLETOP_AGENTS["hippo"](world.briefing)
+    agent.set_knowledge(dataclasses.replace(world.survey, sketch=pairs).as_knowledge())
+    assert agent.statistics.frequencies() @ IS_MULTIPLE == pytest.approx(0.25, abs=0.02)
+
+
+def test_looks_are_filed_under_the_light_in_which_they_were_taken():
+    spells = []
+    for counts, level in ([0, 0], 0.3), ([1, 0], 0.5), ([2, 0], 0.51), ([2, 0], 0.9), ([2, 1], 0.9):
+        spells = with_looks(spells, np.array([counts]), np.full(3, level))
+    assert [(own.surround[0], *own.counts[0]) for own in spells] == [(0.5, 2, 0), (0.9, 0, 1)]
+    for flickers in range(2, 30):
+        spells = with_looks(spells, np.array([[2, flickers]]), np.full(3, 0.3 + flickers % 2 * 0.3))
+    assert len(spells) == 4
+    assert sum(own.counts for own in spells).tolist() == [[2, 29]]
+
+
+def test_a_change_of_light_gives_habits_their_new_chances_and_moves_few():
+    before, after = np.random.default_rng(0).dirichlet(np.ones(6), (2, 3))
+    assert relit(before, before, after) == pytest.approx(after)
+    assert relit(np.eye(3, 6), before, before).diagonal().min() > 0.9
+
+
+def test_a_label_in_good_light_outweighs_blanks_in_a_glare():
+    def chance_of_red(surrounds):
+        seen = opening(agent.briefing, 1, "is there a red object?")
+        agent.reset()
+        for blanks, surround in zip((0, 20), surrounds, strict=True):
+            seen["outcomes"][:2], seen["surrounds"][:3] = (blanks, 1), surround
+            agent.act(seen)
+        return agent.percept.beliefs[0]
+
+    with TabletopQuery() as env:
+        agent = TABLETOP_AGENTS["hippo-plus"](env.briefing)
+    assert 1 - chance_of_red([0.6, 0.98]) < (1 - chance_of_red([0.98, 0.98])) / 2
+
+
+def test_objects_that_no_splitter_parts_are_expected_to_pass_for_one():
+    with TabletopQuery() as env:
+        statistics = TABLETOP_AGENTS["hippo-plus"](env.briefing).statistics
+    survey, forecaster = statistics.survey, fit_forecaster(statistics)
+    cues, table = survey_cues(survey, ["color", "shape"]), fit_habits(statistics).tables[1]
+    rows = np.flatnonzero((survey.objects > 1) & (survey.pieces["shape"] == 1))
+
+    def unknowns(row, has_failed):
+        outlook = forecaster.outlook(Cues(*(own[row] for own in cues)), None, np.array([False, has_failed]))
+        return outlook.habits[1][survey.contents[row]] @ table[:, -1]
+
+    observed = np.mean(survey.outcomes["shape"][rows] == 4)
+    given, plain = (np.mean([unknowns(row, each) for row in rows]) for each in (True, False))
+    assert abs(given - observed) < abs(plain - observed) - 0.1
 
 
 def test_only_surplus_pieces_are_scraps(stand_in):
