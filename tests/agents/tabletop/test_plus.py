@@ -233,11 +233,16 @@ def test_only_surplus_pieces_are_scraps(stand_in):
 
 
 def after_a_split(agent, query, sides_px):
-    """The first observation of two pieces, which `color`, the first splitter, is taken to have made."""
+    """The first observation of two pieces, side by side in mid-table, which `color` is taken to have made."""
+    (first, second), frame = sides_px, agent.briefing.frame_size * 2
+    whole, seen = (opening(agent.briefing, regions, query) for regions in (1, 3))
+    whole["boxes"][:4] = np.divide((250, 200, first + second, first), frame)
+    whole["fills"][0] = 0.7 * (first**2 + second**2) / (first + second) / first
     agent.reset()
-    agent.act(opening(agent.briefing, 1, query))
-    agent._splitter, seen = 0, opening(agent.briefing, 3, query)
-    seen["boxes"].reshape(-1, 4)[:3, 2:] = np.c_[[0, *sides_px]] / agent.briefing.frame_size
+    agent.act(whole)
+    agent._splitter = 0
+    boxes = (0, 0, 0, 0), (250, 200, first, first), (250 + first, 200 + first - second, second, second)
+    seen["boxes"][:12] = np.divide(boxes, frame).ravel()
     seen["action_mask"][: agent.briefing.per_slot], seen["fills"][1:3] = 0, 0.7
     agent.act(seen)
     return {key: value.copy() for key, value in seen.items()}
@@ -253,9 +258,10 @@ def test_a_piece_of_a_split_by_colour_is_unlikely_to_share_its_siblings_paint():
     assert agent.percept.beliefs[2] < before / 2
 
 
-def test_a_tiny_piece_is_not_counted():
+@pytest.mark.parametrize("cues", [False, True])
+def test_a_tiny_piece_is_not_counted(cues):
     with TabletopQuery() as env:
-        agent = TABLETOP_AGENTS["hippo-plus"](env.briefing)
+        agent = TABLETOP_AGENTS["hippo-plus"](env.briefing, cues=cues)
     after_a_split(agent, "how many objects are there?", (80, 10))
     assert agent.percept.beliefs[2] < 0.1 < 0.9 < agent.percept.beliefs[1]
 
