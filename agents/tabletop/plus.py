@@ -134,7 +134,7 @@ class HippoPlusAgent(TabletopAgent):
         self, board: Board, slots: list[int], parent: Floats, parent_fill: float
     ) -> dict[int, _Birth]:
         zoom = 1.0 if self._survey else _SHIPPED_WIDTH_PX / self.briefing.frame_size[0]
-        family = board.boxes[slots] * zoom, board.fills[slots]
+        family = board.boxes[slots].astype(float) * zoom, board.fills[slots]
         outlines, layouts = outline_cues(*family), layout_cues(*family, parent * zoom, np.array(parent_fill))
         origin = np.eye(len(self.briefing.splitters))[self._splitter] * parent.any()
         tools, forecaster = (*self.briefing.operators, *self.briefing.splitters), self._forecaster

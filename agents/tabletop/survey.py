@@ -77,7 +77,8 @@ class Survey:
                 key.removeprefix(prefix): rows for key, rows in knowledge.items() if key.startswith(prefix)
             }
             fields[field.name] = knowledge.get(field.name, table)
-        return cls(**fields | {"sketch": cls.from_knowledge(fields["sketch"]) if fields["sketch"] else None})
+        fields["sketch"] = cls.from_knowledge(fields["sketch"]) if fields["sketch"] else None
+        return cls(**fields)
 
 
 @functools.cache
