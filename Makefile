@@ -5,7 +5,7 @@ BIN := .venv/bin
 TORCH := $(if $(PIP_FIND_LINKS),--find-links "$(PIP_FIND_LINKS)",--torch-backend cpu)
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 
-.PHONY: demo test lint regress paper bench
+.PHONY: demo test lint regress paper bench bench-peers
 
 demo: .venv/base
 	$(BIN)/chromagym run demo --out out/demo --link out/demo-question
@@ -28,6 +28,14 @@ paper: .venv/base
 
 bench: .venv/base
 	$(BIN)/python benchmarks/envs.py
+
+bench-peers: .venv-peers/installed
+	.venv-peers/bin/python benchmarks/peers.py
+
+.venv-peers/installed: benchmarks/peers.txt pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-peers
+	$(BIN)/uv pip install --quiet --python .venv-peers/bin/python --constraint constraints.txt --editable . -r $<
+	touch $@
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

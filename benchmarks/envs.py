@@ -78,7 +78,7 @@ class Stock:
             **self.client,
         )
 
-    def step(self) -> None:
+    def step(self) -> np.ndarray:
         self.frame += 1
         targets = robot.STANCE.copy()
         targets[1] = math.sin(self.frame / 10)
@@ -91,7 +91,7 @@ class Stock:
         eye, turn = pybullet.getLinkState(self.dog, self.lens, **self.client)[4:6]
         axes = np.reshape(pybullet.getMatrixFromQuaternion(turn), (3, 3))
         view = pybullet.computeViewMatrix(eye, eye + axes[:, 0], axes[:, 2])
-        pybullet.getCameraImage(208, 160, view, self.projection, **self.client)
+        return pybullet.getCameraImage(208, 160, view, self.projection, **self.client)[2]
 
 
 def stock_ms(stock: Stock) -> float:
@@ -120,9 +120,13 @@ def reset_ms(env: gym.Env) -> float:
     return (time.perf_counter() - start) / 100 * 1e3
 
 
-def main() -> None:
+def use_one_core() -> None:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+
+def main() -> None:
+    use_one_core()
     rng = np.random.default_rng(0)
     stocks = {"stock": Stock(with_room=True), "stock, no room": Stock(with_room=False)}
     envs = {locomotion: gym.make(ENV, locomotion=locomotion) for locomotion in ("walk", "glide")}
