@@ -224,7 +224,7 @@ class SoccerEnv(BaseEnv[SoccerSettings], abc.ABC):
     def _capture(self) -> None:
         body = self._mechanics
         look = body.look if self.settings.renderer == "pybullet" else None
-        self._image = self._camera.capture(body.poses, body.camera, body.spin, self.lamps, self._time_s, look)
+        self._image = self._camera.capture(body.poses, *body.viewpoint, self.lamps, self._time_s, look)
 
     def _observe(self) -> Observation:
         body = self._mechanics

@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import pydantic
 
-from chromagym.arrays import Bytes, Floats
+from chromagym.arrays import Bytes, Floats, Singles
 from chromagym.checks import Settings, one_of, unknown
 from chromagym.sim import spectra
 from chromagym.sim.lamps import Lamps
-from chromagym.sim.render import sensor, tiles
+from chromagym.sim.render import blur, sensor, tiles
 from chromagym.sim.render.renderer import Look, Renderer, aligned, padded
 from chromagym.sim.units import MAX_KELVIN, MIN_KELVIN, quantity
 from chromagym.world.camera import Pinhole
@@ -135,8 +135,9 @@ class Camera:
         self._height, self._width = padded(settings.height), padded(settings.width)
         self._focal_px = settings.pinhole.focal_px
         self._margin = padded(min(settings.width // 8, 256))  # Half the longest streak of motion blur.
-        self._planes = aligned(2, 3, self._height + 2 * self._margin, self._width + 2 * self._margin)
-        self._line = aligned(3, 1, self._width)
+        self._planes = aligned(3, self._height + blur.ring_rows(self._margin), self._width + 2 * self._margin)
+        self._passes = np.zeros(blur.MAX_PASSES, blur.PASS)
+        self._line = aligned(4, 1, self._width)
         self._deviates = sensor.noise_table(self._width)
         self._readout_s = READOUT_S * settings.rolling_shutter
         self._row_times_s = (np.arange(self._height) / settings.height - 0.5) * self._readout_s
@@ -148,6 +149,11 @@ class Camera:
         self._seed, self.settings = seed, settings or self.settings
         self._metered, self._metered_s = np.full(3, _AUTO_MEAN_SIGNAL), -math.inf
         self._expose()
+
+    @property
+    def signal(self) -> Singles:
+        """What reached the sensor in the latest frame: channels × rows × columns, in whole tiles."""
+        return self._planes[:, : self._height, self._margin : self._margin + self._width]
 
     def capture(
         self,
@@ -163,11 +169,11 @@ class Camera:
 
         With a `box` (x, y, width, height) in the picture, tiles that it misses may be left black.
         """
-        settings, margin, planes = self.settings, self._margin, self._planes
-        signal = planes[0, :, margin : margin + self._height, margin : margin + self._width]
+        settings, signal = self.settings, self.signal
         wanted = drawn = self.renderer.whole
+        across_px, down_px = self._motion_px(spin)
         if box is not None and not self.is_automatic:  # Metering needs the whole picture.
-            streak_px = max(map(abs, self._motion_px(spin)))
+            streak_px = max(abs(across_px), abs(down_px))
             wanted, drawn = self._around(box, 0), self._around(box, _HALO_PX + math.ceil(0.6 * streak_px))
         self.renderer.see(poses, place, spin, self._readout_s, look, drawn)
         flicker = None
@@ -176,14 +182,16 @@ class Camera:
         self.renderer.shade(lamps.sources, lamps.at(time_s).response, flicker, signal)
         if self.is_automatic:
             self._meter(signal[:, : settings.height : 4, : settings.width : 4].mean((1, 2)), time_s)
-        plane, smear = sensor.blur(planes, margin, drawn, *self._motion_px(spin))
         image = (np.empty if box is None else np.zeros)((settings.height, self._width, 3), np.uint8)
         sensor.develop(
-            planes[plane],
-            margin,
+            self._planes,
+            self._margin,
             settings.width,
+            drawn,
             wanted,
-            smear,
+            across_px,
+            down_px,
+            self._passes,
             self._gains,
             settings.vignetting,
             self._noise,
@@ -193,7 +201,7 @@ class Camera:
             self._line,
             image,
         )
-        return np.ascontiguousarray(image[:, : settings.width])
+        return image if settings.width == self._width else image[:, : settings.width].copy()
 
     def see(self, poses: Floats, place: Floats, spin: Floats, look: Look | None = None) -> None:
         """Give `renderer` the labels and depth of such a frame, without taking it."""

@@ -61,6 +61,8 @@ class Mechanics:
         self._links = self.poses[self._given :]
         self._rig, self._state = default_rig(), layout.blank(layout.STATE)
         self._readings = {name: self._state[name][0, ...] for name in layout.STATE.names or ()}
+        self.viewpoint: tuple[Floats, Floats] = self._readings["camera"], self._readings["spin"]
+        """`camera` and `spin`, changing in place."""
         self._stretch: _Stretch | None = None
         self._noise: list[Floats] = []
         self._action_shape = (layout.JOINTS if locomotion == "joints" else 6,)

@@ -35,6 +35,7 @@ class Walker:
             is_leg = link in robot.PAWS[:, 0]
             friction = PAW_FRICTION if is_leg else 0.0 if trots else 0.3
             meets = physics.GROUND if is_leg and trots else ~physics.MOVER
+            meets *= bool(client.getCollisionShapeData(self.body_id, link - 1))  # Or it is tested, in vain.
             # Without anchors a standing robot creeps.
             client.changeDynamics(self.body_id, link - 1, lateralFriction=friction, frictionAnchor=is_leg)
             client.setCollisionFilterGroupMask(self.body_id, link - 1, physics.MOVER, meets)

@@ -6,7 +6,7 @@ from chromagym.checks import InputError, parse
 from chromagym.sim.camera import READOUT_S, Camera, CameraSettings
 from chromagym.sim.lamps import Lamps
 from chromagym.sim.lighting import choose_lighting
-from chromagym.sim.render import sensor
+from chromagym.sim.render import blur, sensor
 from chromagym.world.scene import Body, Box, Shape, transform
 
 # Y, Cb, Cr and their frame-to-frame standard deviations on ten real ERS-7s (rUNSWift, 2005), in band order.
@@ -39,22 +39,11 @@ def develop(ycbcr, vignetting=0.0, noise=0.0, seed=0):
     luma, cb, cr = np.subtract(ycbcr, (0, 128, 128))
     rgb = np.array([luma + 1.402 * cr, luma - 0.344136 * cb - 0.714136 * cr, luma + 1.772 * cb])
     signal = np.ones((3, 160, 208), np.float32) * (rgb[:, None, None] / 255).astype(np.float32) ** 2
-    image, line = np.empty((160, 208, 3), np.uint8), np.empty((3, 1, 208), "f4")
-    gains, deviates = np.ones(3, "f4"), sensor.noise_table(208)
+    image, line = np.empty((160, 208, 3), np.uint8), np.empty((4, 1, 208), "f4")
+    whole, gains, deviates = (0, 0, 208, 160), np.ones(3, "f4"), sensor.noise_table(208)
+    still = 0.0, 0.0, np.zeros(1, blur.PASS)
     sensor.develop(
-        signal,
-        0,
-        208,
-        (0, 0, 208, len(image)),
-        sensor.SHARP,
-        gains,
-        vignetting,
-        noise,
-        deviates,
-        seed,
-        True,
-        line,
-        image,
+        signal, 0, 208, whole, whole, *still, gains, vignetting, noise, deviates, seed, True, line, image
     )
     return image.astype(float)
 
@@ -153,6 +142,11 @@ def test_motion_blur_is_a_streak_as_long_as_the_turn(spin):
         (before, narrow), (after, wide) = moments(still.sum(axis)), moments(moving.sum(axis))
         assert after == pytest.approx(before, abs=0.1)
         assert wide - narrow == pytest.approx((192 * rate * 0.01) ** 2 / 12, rel=0.1, abs=0.3)
+
+
+@pytest.mark.parametrize("spin", [(0, 9, 0), (0, -20, 5), (0, 40, -40), (0, 3, 14)])
+def test_blur_leaves_an_even_picture_even_up_to_its_borders(spin):
+    np.testing.assert_allclose(photograph(spin=spin, **FLAWLESS), photograph(**FLAWLESS), atol=1)
 
 
 def test_a_rolling_shutter_slants_a_post_while_the_head_pans():

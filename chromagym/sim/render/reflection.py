@@ -21,7 +21,7 @@ class Lights(NamedTuple):
     response: Singles
     flicker: Singles
     lit: Ints
-    """Indices of the sources that are on."""
+    """Indices of the sources that are on. Unsigned, which makes indexing by them cheaper."""
     shaded: Ints
     """For each source and tile, a bit for each pixel in shadow."""
 
@@ -45,12 +45,13 @@ class Ink(NamedTuple):
 def _output(lights: Lights, source: int, spot: Spot) -> Lanes:
     if spot.is_column:
         return simd.load(lights.flicker, (source, spot.row))
-    return simd.splat(lights.flicker[source, spot.row])
+    return simd.splat(simd.item(lights.flicker, (source, spot.row)))
 
 
 @inlined
 def _triple(array: Singles, first: int, second: int) -> Vector:
-    return array[first, second, 0], array[first, second, 1], array[first, second, 2]
+    red, green = simd.item(array, (first, second, 0)), simd.item(array, (first, second, 1))
+    return red, green, simd.item(array, (first, second, 2))
 
 
 @inlined
@@ -60,6 +61,31 @@ def _response(lights: Lights, source: int, material: int, ink: Ink | None) -> Ve
     if ink is None:
         return bare
     return along(bare, minus(_triple(lights.response, source, ink.material), bare), ink.share)
+
+
+@inlined
+def _in_patch(lamp: Singles, point: Vector) -> tuple[Lanes, Lanes]:
+    """Where the beam through each point meets the ground, from the centre of its patch."""
+    x, y, _ = along(point, (lamp[3], lamp[4], lamp[5]), point[2] * (-1 / lamp[5]))
+    return x - lamp[6], y - lamp[7]
+
+
+@inlined
+def _past_rim(distance_m: Lanes) -> Lanes:
+    return simd.minimum(simd.maximum(distance_m * (1 / _PATCH_EDGE_M) + 0.5, 0), 1)
+
+
+@inlined
+def zone(lights: Lights, point: Vector) -> Lanes:
+    """A number that two points share only if no rim of a patch of sun lies between them."""
+    number = simd.splat(0)
+    for index in range(len(lights.lit)):
+        lamp = lights.sources[lights.lit[index]]
+        if lamp[8] < np.inf:
+            x, y = _in_patch(lamp, point)
+            number = number * 3 + _past_rim(x + lamp[8]) + _past_rim(x - lamp[8])
+            number = number * 3 + _past_rim(y + lamp[9]) + _past_rim(y - lamp[9])
+    return number
 
 
 @inlined
@@ -75,12 +101,11 @@ def _irradiance(
     )
     amount *= _output(lights, source, spot)
     if lamp[8] < np.inf:
-        x, y, _ = along(point, aim, point[2] * (-1 / aim[2]))
-        inside = simd.minimum(lamp[8] - simd.absolute(x - lamp[6]), lamp[9] - simd.absolute(y - lamp[7]))
-        amount *= simd.minimum(simd.maximum(inside * (1 / _PATCH_EDGE_M) + 0.5, 0), 1)
-    shaded = lights.shaded[source, spot.row >> 3, spot.left >> 3] >> (spot.row & 7) * simd.WIDTH & simd.ALL
+        x, y = _in_patch(lamp, point)
+        amount *= _past_rim(simd.minimum(lamp[8] - simd.absolute(x), lamp[9] - simd.absolute(y)))
+    shaded = simd.item(lights.shaded, (source, spot.row >> 3, spot.left >> 3))
     if shaded:
-        amount = simd.where(simd.from_bits(shaded), 0, amount)
+        amount = simd.where(simd.from_bits(shaded >> (spot.row & 7) * simd.WIDTH), 0, amount)
     return amount, offset
 
 

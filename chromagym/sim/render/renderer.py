@@ -66,7 +66,7 @@ class Renderer:
         self._found = np.zeros((rows * columns, 2), np.int32)
         self._scratch = np.zeros(2, solids.SOLID)
         self._shaded = np.zeros((0, rows, columns), np.int64)
-        self._sides = aligned(2, 4, tiles.SIZE)
+        self._stretches = aligned(shading.STRETCHES * shading.STRETCH.itemsize // 4).view(shading.STRETCH)
         self._footprints = aligned(tiles.SIZE, 4, tiles.SIZE)
         self._steady = np.ones((1, height), np.float32)
         self._labels_given: Bytes | None = None
@@ -91,8 +91,10 @@ class Renderer:
             next((i for i, shape in enumerate(shapes) if shape.material == "floor"), carpet),
         )
         self._markings = tape.bounds([marking for body in bodies for marking in body.markings])
+        self._has_tape = any(body.markings for body in bodies)
         mixed = [index for index, shape in enumerate(shapes) if shape.mixed_with]
         self._palette = _palette([shapes[index] for index in mixed]) if mixed else None
+        self._given_response: Singles | None = None
         self._materials[mixed] = len(MATERIALS) + np.arange(len(mixed))
         self._gloss = _GLOSS if self._palette is None else self._palette[:-1, :-1] @ _GLOSS
         self._prints = prints.listed(shapes, self._materials)
@@ -118,7 +120,7 @@ class Renderer:
         tiles.aim(views, camera, self._rays, spin, readout_s, self.pinhole.height, window or self.whole)
         visibility.place(self._solids, self._mounts, self._owners, poses)
         if look is None:
-            visibility.cast(self._solids, views, nearness, seen, self._anywhere, self._found)
+            visibility.cast(self._solids, views, nearness, seen, self._anywhere, self._spans, self._found)
         else:
             depth, shapes = look(
                 views["origin"][0].astype(float), views["rays"][0].astype(float), *seen.shape[::-1]
@@ -126,21 +128,20 @@ class Renderer:
             nearness[:] = np.where(shapes >= 0, 1 / depth, 0)
             seen[:] = np.where(shapes == len(self._solids), self._ground[0], shapes)
             self._labels_given = self._label_of[shapes[: self.pinhole.height, : self.pinhole.width]]
-            visibility.sight_all(self._solids, views)
-        tiles.measure(views, nearness, seen, self._spans)
-        if len(self._markings[0]):
+            visibility.adopt(self._solids, views, self._spans)
+        visibility.measure(views, nearness, seen, self._taped, self._spans)
+        if self._has_tape:
             ground = *self._markings, self._ground
             tape.cover(*ground, views, seen, self._anywhere, self._spans, self._found, self._taped)
 
     def shade(self, sources: Singles, response: Singles, flicker: Singles | None, signal: Singles) -> None:
-        """Fill in `signal`, 3 × height × width in whole tiles, under a light as `Lamps` describes it."""
-        if len(self._shaded) != len(sources):
-            self._shaded = np.zeros((len(sources), *self._shaded.shape[1:]), np.int64)
-            self._steady = np.ones((len(sources) + 1, len(self._seen)), np.float32)
-        self._shaded.fill(0)
-        if self._palette is not None:  # The signal is linear in the reflectance, so it mixes as spectra do.
-            response = self._palette @ response
-        lit, visible = response[:-1, -1, 1].nonzero()[0], (self._views, self._nearness, self._seen)
+        """Fill in `signal`, 3 × height × width in whole tiles, under a light as `Lamps` describes it.
+
+        A changed `response` must be a new array.
+        """
+        if response is not self._given_response:
+            self._take_light(response)
+        response, lit, visible = self._response, self._lit, (self._views, self._nearness, self._seen)
         shadows.cast(
             self._solids,
             self._casters,
@@ -154,13 +155,22 @@ class Renderer:
         )
         finishes = self._solids, self._materials, self._gloss, _TAPE, self._ground[0]
         lights = sources, response, self._steady if flicker is None else flicker, lit, self._shaded
-        shading.shade(*finishes, *lights, *visible, self._taped, self._spans, self._sides, signal)
+        shading.shade(*finishes, *lights, *visible, self._taped, self._spans, self._stretches, signal)
         if len(self._prints):
             inked = self._solids, self._prints, self._gloss, prints.atlas().sums, _INK
             prints.apply(*inked, *lights, *visible, self._spans, self._found, self._footprints, signal)
         visibility.filter_edges(
             self._solids, self._ground, self._views, self._seen, self._taped, self._spans, signal
         )
+
+    def _take_light(self, response: Singles) -> None:
+        if len(self._steady) != len(response):
+            self._shaded = np.zeros((len(response) - 1, *self._shaded.shape[1:]), np.int64)
+            self._steady = np.ones((len(response), len(self._seen)), np.float32)
+        # The signal is linear in the reflectance, so it mixes as spectra do.
+        self._response = response if self._palette is None else self._palette @ response
+        self._given_response = response
+        self._lit = response[:-1, -1, 1].nonzero()[0].astype(np.uint32)
 
     def labels(self) -> Bytes:
         """The index into `COLORS` of the surface at the centre of each pixel."""

@@ -1,38 +1,68 @@
 """Lighting the picture a tile at a time: each solid in the tile, then the tape."""
 
+import math
+from typing import Any, TypeAlias
+
 import numpy as np
 
 from chromagym.arrays import Ints, Records, Singles
 from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.render import simd, tiles
-from chromagym.sim.render.reflection import Ink, Lights, Spot, reflected
+from chromagym.sim.render.reflection import Ink, Lights, Spot, reflected, zone
 from chromagym.sim.render.simd import Lanes
 from chromagym.sim.render.solids import Solid, face_normal, normal_at, only_face
-from chromagym.sim.render.tiles import View
-from chromagym.sim.render.vectors import Vector, along, dot, load_color, packet, ray, row_of, store_color
+from chromagym.sim.render.tiles import View, span
+from chromagym.sim.render.vectors import (
+    Vector,
+    along,
+    column_of,
+    dot,
+    load_color,
+    packet,
+    ray,
+    row_of,
+    store_color,
+)
 from chromagym.sim.render.visibility import NOTHING
 
 PRINTED = -1
 """In place of a material, for a solid that `prints` lights."""
 
-_FARTHEST = 1e-3  # As a nearness.
+STRETCH = np.dtype(
+    [
+        ("start", "f4", (5, tiles.SIZE)),  # Down its left side: red, green, blue, depth and `zone`.
+        ("end", "f4", (5, tiles.SIZE)),
+        ("slope", "f4", (3, tiles.SIZE)),  # Per pixel.
+        ("solid", "i8"),
+        ("left", "i8"),
+        ("right", "i8"),
+        ("rough", "i8"),  # A bit for each row along which the light must not be interpolated.
+    ]
+)
+"""The light on a flat face over some tiles side by side, whether the face shows there or not."""
+Stretch: TypeAlias = Any
+STRETCHES = 8
+"""How many are remembered."""
+
+_FARTHEST, _NEAREST = 1e-3, 2.0  # As nearnesses.
 _SMOOTH_M, _SMOOTH_SHARE = 0.25, 0.06
-"""Light is interpolated across a tile whose two sides differ by no more in depth, and in brightness."""
+"""Light is interpolated along a row whose two ends differ by no more in depth, and in brightness."""
+_SMOOTH_PRODUCT = 0.008  # Of those two as shares. Perspective bends the light by a quarter of it.
+_STRETCH_PER_HEIGHT = 0.06
+"""On the carpet a stretch may be this share of the lowest lamp's height wide."""
 _TAPE = 1 << 20  # An index above every solid's.
 _LIT, _SHADED, _UNEVEN = range(3)
-_DEPTH = 3
+_DEPTH, _ZONE = 3, 4
 
 
 @inlined
 def _evenness(lights: Lights, top: int, left: int) -> int:
-    """Whether a tile has no shadow, whole shadows only, or an edge of one or perhaps of the sun's patch."""
+    """Whether a tile has no shadow, whole shadows only, or an edge of one."""
     evenness = _LIT
     for index in range(len(lights.lit)):
-        source = lights.lit[index]
-        shaded = lights.shaded[source, top >> 3, left >> 3]
-        if shaded not in (0, -1) or lights.sources[source, 8] < np.inf:
-            return _UNEVEN
-        evenness |= shaded & _SHADED
+        shaded = simd.item(lights.shaded, (lights.lit[index], top >> 3, left >> 3))
+        if shaded:
+            evenness = max(evenness, _SHADED if shaded == -1 else _UNEVEN)
     return evenness
 
 
@@ -55,44 +85,91 @@ def _presence(seen: Singles, taped: Singles, index: int, top: int, left: int) ->
 
 
 @inlined
-def _light_side(
+def _widest_m(lights: Lights) -> float:
+    widest_m = _SMOOTH_M
+    for index in range(len(lights.lit)):
+        widest_m = min(widest_m, _STRETCH_PER_HEIGHT * lights.sources[lights.lit[index], 2])
+    return widest_m
+
+
+@inlined
+def _push_side(
+    stretch: Stretch, solid: Solid, material: int, lights: Lights, view: View, spot: Spot, column: int
+) -> None:
+    """Light a solid's only face down one column. That becomes the stretch's end, and its end its start."""
+    axis = only_face(solid)
+    direction = ray(view.rays, simd.splat(column), simd.ramp() + spot.row)
+    depth = 1 / simd.maximum(dot(row_of(solid.axes, axis), direction) * solid.near[axis], _FARTHEST)
+    point = along(view.origin, direction, depth)
+    red, green, blue = reflected(
+        lights, material, 0.0, direction, point, face_normal(solid, axis), spot, None
+    )
+    values = red, green, blue, depth, zone(lights, point)
+    for plane in range(len(values)):
+        simd.store(stretch.start, (plane, 0), simd.load(stretch.end, (plane, 0)))
+        simd.store(stretch.end, (plane, 0), values[plane])
+
+
+@inlined
+def _change(stretch: Stretch, plane: int) -> Lanes:
+    return simd.load(stretch.end, (plane, 0)) - simd.load(stretch.start, (plane, 0))
+
+
+@inlined
+def _join_sides(stretch: Stretch, deepest_m: float) -> None:
+    for channel in range(3):
+        simd.store(stretch.slope, (channel, 0), _change(stretch, channel) / (stretch.right - stretch.left))
+    depth, light = simd.load(stretch.start, (_DEPTH, 0)), simd.load(stretch.start, (1, 0))
+    deeper, brighter = simd.absolute(_change(stretch, _DEPTH)), simd.absolute(_change(stretch, 1))
+    apart = (deeper > deepest_m) | (depth > 0.9 / _FARTHEST) | (_change(stretch, _ZONE) != 0)
+    unlike = (brighter > light * _SMOOTH_SHARE) | (brighter * deeper > light * depth * _SMOOTH_PRODUCT)
+    stretch.rough = simd.bits(apart | unlike)
+
+
+@inlined
+def _width_px(width_m: float, view: View, nearness: float) -> int:
+    """The most tiles, as a power of two, that span no more than `width_m` at a nearness; at least one."""
+    width_px, step = tiles.SIZE, column_of(view.rays, 0)
+    if width_m > 0:
+        room_px = width_m * min(nearness, _NEAREST) / math.sqrt(dot(step, step))
+        while 2 * width_px <= room_px:
+            width_px *= 2
+    return width_px
+
+
+@inlined
+def _move(
+    stretch: Stretch,
+    width_px: int,
+    width_m: float,
     solid: Solid,
     material: int,
     lights: Lights,
     view: View,
     spot: Spot,
-    column: int,
-    side: int,
-    sides: Singles,
 ) -> None:
-    """Light a solid's only face down one column, whether it shows there or not, into `sides[side]`."""
-    axis = only_face(solid)
-    direction = ray(view.rays, simd.splat(column), simd.ramp() + spot.row)
-    depth = 1 / simd.maximum(dot(row_of(solid.axes, axis), direction) * solid.near[axis], _FARTHEST)
-    normal = face_normal(solid, axis)
-    point = along(view.origin, direction, depth)
-    light = reflected(lights, material, 0.0, direction, point, normal, spot, None)
-    for channel, values in enumerate((light[0], light[1], light[2], depth)):
-        simd.store(sides, (side, channel, 0), values)
+    """Lay the stretch over the spot's tile, lighting only the sides that it does not have already."""
+    left = spot.left & -width_px
+    if stretch.left != left or stretch.right != left + width_px:
+        for side in range(int(stretch.right == left), 2):
+            _push_side(stretch, solid, material, lights, view, spot, left + side * width_px)
+        stretch.left, stretch.right = left, left + width_px
+        _join_sides(stretch, _SMOOTH_M if width_px == tiles.SIZE else width_m)
 
 
 @inlined
-def _is_smooth(sides: Singles, rows: int) -> bool:
-    depth, light = simd.load(sides, (0, _DEPTH, 0)), simd.load(sides, (0, 1, 0))
-    apart = (simd.absolute(simd.load(sides, (1, _DEPTH, 0)) - depth) > _SMOOTH_M) | (depth > 0.9 / _FARTHEST)
-    unlike = simd.absolute(simd.load(sides, (1, 1, 0)) - light) > light * _SMOOTH_SHARE
-    return bool(simd.bits(apart | unlike) & rows == 0)
-
-
-@inlined
-def _interpolated(sides: Singles, first: int, row: int) -> Vector:
-    far = simd.ramp() * (1 / tiles.SIZE)
-    near, last = 1 - far, 1 - first
+def _interpolated(stretch: Stretch, row: int, across: Lanes) -> Vector:
+    start, slope = stretch.start, stretch.slope
     return (
-        near * sides[first, 0, row] + far * sides[last, 0, row],
-        near * sides[first, 1, row] + far * sides[last, 1, row],
-        near * sides[first, 2, row] + far * sides[last, 2, row],
+        across * simd.item(slope, (0, row)) + simd.item(start, (0, row)),
+        across * simd.item(slope, (1, row)) + simd.item(start, (1, row)),
+        across * simd.item(slope, (2, row)) + simd.item(start, (2, row)),
     )
+
+
+@inlined
+def _add(signal: Singles, row: int, left: int, light: Vector, weight: Lanes) -> None:
+    store_color(signal, row, left, along(load_color(signal, row, left), light, weight))
 
 
 @inlined
@@ -131,55 +208,56 @@ def shade(
     seen: Singles,
     taped: Singles,
     spans: Singles,
-    sides: Singles,
+    stretches: Records,
     signal: Singles,
 ) -> None:
     """Fill in `signal` (channels × rows × columns).
 
-    A flat face in even light is lit down the tile's sides only, and the right one is the next tile's left.
+    A flat face in even light is lit only down the sides of a stretch: one tile, or several of near carpet.
+    Stretches lie on a fixed grid, so a tile comes out the same whichever others are drawn.
     """
     lights, view = Lights(sources, response, flicker, lit, shaded), views[0]
-    dark = simd.splat(0), simd.splat(0), simd.splat(0)
+    dark, widest_m = (simd.splat(0), simd.splat(0), simd.splat(0)), _widest_m(lights)
     for top in tiles.tops(view):
-        first, kept = 0, (NOTHING, 0)  # Which of `sides` is the left; and whose the right one is, and where.
+        for slot in range(STRETCHES):
+            stretches[slot].solid = NOTHING
         for left in tiles.lefts(view):
-            evenness, index = _evenness(lights, top, left), int(spans[tiles.FIRST_SOLID, top >> 3, left >> 3])
-            has_tape = spans[tiles.HAS_TAPE, top >> 3, left >> 3] > 0
-            is_plain = (
-                index == spans[tiles.LAST_SOLID, top >> 3, left >> 3] and index != NOTHING and not has_tape
-            )
-            if not is_plain:
-                for row in range(top, top + tiles.SIZE):
-                    store_color(signal, row, left, dark)
+            evenness, index = _evenness(lights, top, left), int(span(spans, tiles.FIRST_SOLID, top, left))
+            has_tape = span(spans, tiles.HAS_TAPE, top, left) > 0
+            is_plain = index == span(spans, tiles.LAST_SOLID, top, left) and not has_tape
+            is_cleared = False
             while index < _TAPE + has_tape:
                 rows, following = (simd.ALL, _TAPE) if is_plain else _presence(seen, taped, index, top, left)
-                if index == _TAPE or (index != NOTHING and materials[index] != PRINTED):
-                    solid = solids[carpet if index == _TAPE else index]
-                    material = tape_material if index == _TAPE else materials[index]
-                    is_smooth = evenness != _UNEVEN and only_face(solid) >= 0 and not glosses[material]
-                    if is_smooth:
-                        first, spot = 1 - first, Spot(top, left, True)
-                        for side in range(int(evenness == _LIT and kept == (index, left)), 2):
-                            column = left + side * tiles.SIZE
-                            _light_side(solid, material, lights, view, spot, column, first ^ side, sides)
-                        kept = (index if evenness == _LIT else NOTHING, left + tiles.SIZE)
-                        is_smooth = _is_smooth(sides, rows)
-                    if is_smooth and is_plain:
-                        for row in range(tiles.SIZE):
-                            store_color(signal, top + row, left, _interpolated(sides, first, row))
-                        break
-                    while rows:
-                        row, rows = top + simd.lowest_bit(rows), rows & rows - 1
-                        if is_smooth:
-                            light = _interpolated(sides, first, row - top)
-                        else:
-                            spot = Spot(row, left, False)
-                            light = light_row(
-                                solid, material, glosses[material], lights, view, nearness, spot, None
-                            )
-                        if not is_plain:
-                            light = along(
-                                load_color(signal, row, left), light, _weight(seen, taped, index, row, left)
-                            )
-                        store_color(signal, row, left, light)
+                owner = carpet if index == _TAPE else max(index, 0)
+                solid, material = solids[owner], tape_material if index == _TAPE else materials[owner]
+                stretch, smooth = stretches[index & STRETCHES - 1], 0
+                if index == NOTHING or material == PRINTED:
+                    rows = 0
+                elif evenness != _UNEVEN and only_face(solid) >= 0 and not glosses[material]:
+                    is_lit, spot = evenness == _LIT, Spot(top, left, True)
+                    width_m = widest_m if is_lit and owner == carpet else 0.0
+                    width = _width_px(width_m, view, span(spans, tiles.FARTHEST, top, left))
+                    if not (is_lit and stretch.solid == index):
+                        stretch.right = -1
+                    _move(stretch, width, width_m, solid, material, lights, view, spot)
+                    stretch.solid = index if is_lit else NOTHING
+                    smooth = rows & ~stretch.rough
+                across, rough = simd.ramp() + (left - stretch.left), rows & ~smooth
+                if is_plain and smooth == simd.ALL:
+                    for row in range(tiles.SIZE):
+                        store_color(signal, top + row, left, _interpolated(stretch, row, across))
+                    break
+                if not is_cleared:
+                    is_cleared = True
+                    for row in range(top, top + tiles.SIZE):
+                        store_color(signal, row, left, dark)
+                while smooth:
+                    row, smooth = top + simd.lowest_bit(smooth), smooth & smooth - 1
+                    light = _interpolated(stretch, row - top, across)
+                    _add(signal, row, left, light, _weight(seen, taped, index, row, left))
+                while rough:
+                    row, rough = top + simd.lowest_bit(rough), rough & rough - 1
+                    spot = Spot(row, left, False)
+                    light = light_row(solid, material, glosses[material], lights, view, nearness, spot, None)
+                    _add(signal, row, left, light, _weight(seen, taped, index, row, left))
                 index = max(following, index + 1)

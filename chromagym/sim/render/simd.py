@@ -143,14 +143,34 @@ def _from_bits(_typing: Any, number: Any) -> Any:
     return _mask(number), lower
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, length: int) -> Any:
-    """A pointer to `length` elements from `array[index]` on. Bounds are not checked."""
+def _element(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """A pointer to `array[index]`. Bounds are not checked, and a negative index does not wrap round."""
     kind, index_kinds = signature.args[:2]
     array = context.make_array(kind)(context, builder, values[0])
     parts = zip(cgutils.unpack_tuple(builder, values[1]), index_kinds, strict=True)
     index = [context.cast(builder, part, part_kind, types.intp) for part, part_kind in parts]
-    pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
-    return builder.bitcast(pointer, ir.VectorType(context.get_data_type(kind.dtype), length).as_pointer())
+    return cgutils.get_item_pointer(context, builder, kind, array, index)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, length: int) -> Any:
+    """A pointer to `length` elements from `array[index]` on."""
+    pointer = _element(context, builder, signature, values)
+    return builder.bitcast(pointer, ir.VectorType(pointer.type.pointee, length).as_pointer())
+
+
+def _item(_typing: Any, array: Any, index: Any) -> Any:
+    """`array[index]` for a tuple, without the test for a negative index, which triples its cost."""
+    return array.dtype(array, index), lambda *call: call[1].load(_element(*call))
+
+
+def _put(_typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """Likewise, `array[index] = value`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        stored = context.cast(builder, values[2], value, array.dtype)
+        builder.store(stored, _element(context, builder, signature, values))
+
+    return types.none(array, index, value), lower
 
 
 def _load(_typing: Any, array: Any, index: Any) -> Any:
@@ -166,30 +186,60 @@ def _store(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     """Write eight elements of a float32 array from the tuple `index` on."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        # The fence costs nothing, and keeps LLVM from making a masked store, which is very slow on AMD.
-        fenced = _call(builder, "llvm.arithmetic.fence.v8f32", _FLOATS, values[2])
+        fenced = _fenced(builder, values[2])  # Else LLVM may make a masked store, which is very slow on AMD.
         builder.store(fenced, _address(context, builder, signature, values, WIDTH), align=1)
 
     return (types.none(array, index, lanes), lower) if array.dtype == types.float32 else None
+
+
+def _fenced(builder: Any, value: Any) -> Any:
+    """The same vector, at no cost, but LLVM merges nothing before it with anything after it."""
+    fenced = _call(builder, "llvm.arithmetic.fence.v8f32", _FLOATS, builder.bitcast(value, _FLOATS))
+    return builder.bitcast(fenced, value.type)
+
+
+def _has_avx2(context: Any) -> bool:
+    return "+avx2" in context.codegen().magic_tuple()[2]
+
+
+def _rough_sqrt(_typing: Any, lanes: Any) -> Any:
+    """The root of positive numbers, to 1 part in 2,700, in a third of the time."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        if _has_avx2(context):
+            return builder.fmul(values[0], _call(builder, "llvm.x86.avx.rsqrt.ps.256", _FLOATS, values[0]))
+        return _call(builder, "llvm.sqrt.v8f32", _FLOATS, values[0])
+
+    return _lanes(lanes), lower
+
+
+def _packed(context: Any, builder: Any, first: Any, second: Any) -> Any:
+    """Two vectors of int32 clipped to int16, or of int16 to uint8: their first halves, then their second."""
+    count, width = first.type.count, first.type.element.width
+    name, low, high = ("packssdw", -(2**15), 2**15 - 1) if width == 32 else ("packuswb", 0, 255)
+    narrow = ir.VectorType(ir.IntType(width // 2), 2 * count)
+    if _has_avx2(context):  # LLVM does not find this instruction in the lines below.
+        return _call(builder, f"llvm.x86.avx2.{name}", narrow, first, second)
+    order = (part * count // 2 + lane for part in (0, 2, 1, 3) for lane in range(count // 2))
+    both = builder.shuffle_vector(first, second, _indices(order))
+    for comparison, limit in ((">", low), ("<", high)):
+        limits = ir.Constant(both.type, [limit] * 2 * count)
+        both = builder.select(builder.icmp_signed(comparison, both, limits), both, limits)
+    return builder.trunc(both, narrow)
 
 
 def _store_pixels(_typing: Any, image: Any, index: Any, channels: Any) -> Any:
     """Write three channels as eight interleaved uint8 pixels, rounded down and clipped."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        red, green, blue = (
-            builder.fptosi(each, _INTEGERS) for each in cgutils.unpack_tuple(builder, values[2])
-        )
-        pairs = [
-            builder.shuffle_vector(*pair, _indices(range(2 * WIDTH))) for pair in ((red, green), (blue, blue))
-        ]
-        levels = builder.shuffle_vector(*pairs, _indices(range(4 * WIDTH)))
-        for comparison, limit in ((">", 0), ("<", 255)):  # LLVM turns these into saturating packs.
-            limits = ir.Constant(levels.type, [limit] * 4 * WIDTH)
-            levels = builder.select(builder.icmp_signed(comparison, levels, limits), levels, limits)
-        octets = builder.trunc(levels, ir.VectorType(ir.IntType(8), 4 * WIDTH))
-        order = _indices(channel * WIDTH + lane for lane in range(WIDTH) for channel in range(3))
-        pixels = builder.shuffle_vector(octets, octets, order)
+        levels = cgutils.unpack_tuple(builder, values[2])
+        red, green, blue = (builder.fptosi(each, _INTEGERS) for each in levels)
+        shorts = _packed(context, builder, red, green), _packed(context, builder, blue, blue)
+        octets = _packed(context, builder, *shorts)
+        order = [channel * 4 + lane for lane in range(4) for channel in range(3)] + [0] * 4
+        halves = builder.shuffle_vector(octets, octets, _indices(order + [16 + each for each in order]))
+        halves = _fenced(builder, halves)
+        pixels = builder.shuffle_vector(halves, halves, _indices([*range(12), *range(16, 28)]))
         builder.store(pixels, _address(context, builder, signature, values, 3 * WIDTH), align=1)
 
     return types.none(image, index, channels), lower
@@ -227,4 +277,5 @@ def _lowest_bit(_typing: Any, number: Any) -> Any:
 
 ramp, from_bits, lowest_bit = intrinsic(_ramp), intrinsic(_from_bits), intrinsic(_lowest_bit)
 load, store, store_pixels = intrinsic(_load), intrinsic(_store), intrinsic(_store_pixels)
-gather_pairs = intrinsic(_gather_pairs)
+rough_sqrt = intrinsic(_rough_sqrt)
+item, put, gather_pairs = intrinsic(_item), intrinsic(_put), intrinsic(_gather_pairs)

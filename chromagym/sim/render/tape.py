@@ -83,10 +83,11 @@ def cover(
 
     The floor counts as well as the carpet, since far away less than a pixel parts a line from it.
     """
-    tiles.clear(views[0], taped, 0.0)
     for index in range(len(boxes)):
         box = boxes[index]
         count = tiles.touched(box, views[0], anywhere, found)
+        if not count:
+            continue
         west, east, south, north = (
             _edge(box, 0, -1.0),
             _edge(box, 0, 1.0),
@@ -94,7 +95,7 @@ def cover(
             _edge(box, 1, 1.0),
         )
         for tile in range(count):
-            top, left = found[tile, 0], found[tile, 1]
+            top, left = simd.item(found, (tile, 0)), simd.item(found, (tile, 1))
             for row in range(top, top + tiles.SIZE):
                 solid = simd.load(seen, (row, left))
                 on_ground, pixels = (solid == ground[0]) | (solid == ground[1]), (simd.ramp() + left, row, 1)
@@ -106,6 +107,6 @@ def cover(
                     share = _between(west, east, pixels) * _between(south, north, pixels)
                 counts = on_ground & (share > _FAINT)
                 if simd.bits(counts):
-                    spans[tiles.HAS_TAPE, top >> 3, left >> 3] = 1
+                    tiles.set_span(spans, tiles.HAS_TAPE, top, left, 1)
                 total = simd.load(taped, (row, left)) + simd.where(counts, share, 0)
                 simd.store(taped, (row, left), simd.minimum(total, 1))

@@ -1,7 +1,7 @@
 """Which 8 × 8 tiles of the picture a box can touch, so that each stage works only where it matters."""
 
 import math
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from chromagym.sim.render.vectors import (
     dot,
     fixed,
     minus,
-    ray,
     row_of,
     scaled,
 )
@@ -102,6 +101,17 @@ def inside_fence(view: View, point: Vector) -> Lanes:
 
 
 @inlined
+def fence_inset(view: View, spans: Singles) -> Lanes:
+    """How far each of those planes can move in: the one across the lens, up to the nearest surface."""
+    nearest = simd.splat(1e-6)
+    for row in range(view.top, view.bottom):
+        for column in range(view.left, view.right, simd.WIDTH):
+            nearest = simd.maximum(nearest, simd.load(spans, (NEAREST, row, column)))
+    per_m = math.sqrt(dot(row_of(view.inverse, 2), row_of(view.inverse, 2)))
+    return simd.where(simd.ramp() < 4, 0, 0.99 / (simd.highest(nearest) * per_m))
+
+
+@inlined
 def _stretch(places: Lanes, start: int, end: int) -> tuple[int, int]:
     first = simd.lowest(simd.minimum(simd.maximum(places - _MARGIN_PX / SIZE, start), end - 1))
     last = simd.highest(simd.minimum(simd.maximum(places + _MARGIN_PX / SIZE, start), end - 1))
@@ -109,8 +119,11 @@ def _stretch(places: Lanes, start: int, end: int) -> tuple[int, int]:
 
 
 @inlined
-def _window(box: Solid, view: View) -> tuple[int, int, int, int]:
-    """Left, right, top and bottom tiles (ends excluded) around the box's corners; empty when out of view."""
+def _window(box: Solid, view: View) -> tuple[int, int, int, int, float]:
+    """Left, right, top and bottom tiles (ends excluded) around the box's corners; and its greatest depth.
+
+    The tiles are none when it is out of view.
+    """
     offset = minus(box.center, view.origin)
     corners = simd.splat(offset[0]), simd.splat(offset[1]), simd.splat(offset[2])
     for axis in range(3):
@@ -121,78 +134,99 @@ def _window(box: Solid, view: View) -> tuple[int, int, int, int]:
     over = max(simd.bits(down < depth * view.top), simd.bits(down > depth * view.bottom))
     behind = simd.bits(depth < 1e-4)
     if max(beside, over, behind) == simd.ALL:
-        return 0, 0, 0, 0
+        return 0, 0, 0, 0, 0.0
     if behind:
-        return view.left, view.right, view.top, view.bottom
+        return view.left, view.right, view.top, view.bottom, simd.highest(depth)
     left, right = _stretch(across / depth, view.left, view.right)
     top, bottom = _stretch(down / depth, view.top, view.bottom)
-    return left, right, top, bottom
+    return left, right, top, bottom, simd.highest(depth)
+
+
+class _Slab(NamedTuple):
+    """The nearness of a box's two faces across an axis, in eight tiles of row 0, and its change a row."""
+
+    near: Lanes
+    near_step: Lanes
+    far: Lanes
+    far_step: Lanes
+    is_outside: bool
 
 
 @inlined
-def _between_faces(
-    box: Solid, axis: int, direction: Lanes, enter: Lanes, leave: Lanes
-) -> tuple[Lanes, Lanes]:
-    """Narrow each tile's span of nearness to where any of its rays is between the faces across an axis."""
-    spread = (abs(box.rays[axis, 0]) + abs(box.rays[axis, 1])) * np.float32(SIZE / 2 + _MARGIN_PX)
-    near, far = box.near[axis], box.far[axis]
-    leave = simd.maximum(leave, direction * far - spread * abs(far))
-    if box.outside >> axis & 1:
-        return simd.minimum(enter, direction * near + spread * abs(near)), leave
-    return enter, simd.maximum(leave, direction * near - spread * abs(near))
+def _slab(box: Solid, axis: int, columns: Lanes) -> _Slab:
+    """The faces are moved apart by as much as the rays of a tile differ from its middle one."""
+    across, down, start = row_of(box.rays, axis)
+    near, far, is_outside = box.near[axis], box.far[axis], box.outside >> axis & 1 != 0
+    middle, spread = np.float32((SIZE - 1) / 2), (abs(across) + abs(down)) * np.float32(SIZE / 2 + _MARGIN_PX)
+    direction, step = (columns * SIZE + middle) * across + (middle * down + start), simd.splat(down) * SIZE
+    slack = spread * abs(near) if is_outside else -spread * abs(near)
+    return _Slab(
+        direction * near + slack, step * near, direction * far - spread * abs(far), step * far, is_outside
+    )
+
+
+@inlined
+def _between_faces(slab: _Slab, row: Lanes, enter: Lanes, leave: Lanes) -> tuple[Lanes, Lanes]:
+    """Narrow each tile's span of nearness to where any of its rays is between the two faces."""
+    near, leave = slab.near_step * row + slab.near, simd.maximum(leave, slab.far_step * row + slab.far)
+    if slab.is_outside:
+        return simd.minimum(enter, near), leave
+    return enter, simd.maximum(leave, near)
 
 
 @pixel_kernel
 def touched(box: Solid, view: View, spans: Singles, found: Ints) -> int:
     """List in `found` the first row and column of each tile in which the solid's box may hold a surface.
 
-    `spans` is as `measure` leaves it. Returns the count.
+    Only what lies between `NEAREST` and `FARTHEST` of `spans` counts. Returns the count.
     A solid that is in view is left sighted from the camera.
     """
-    left, right, top, bottom = _window(box, view)
+    left, right, top, bottom, depth_m = _window(box, view)
     if left == right:
         return 0
     sight(box, fixed(view.origin), view)
-    count, middle = 0, np.float32((SIZE - 1) / 2)
+    count = 0
     for column in range(left, right, simd.WIDTH):
         columns = simd.ramp() + column
+        slabs = _slab(box, 0, columns), _slab(box, 1, columns), _slab(box, 2, columns)
         for row in range(top, bottom):
-            direction = ray(box.rays, columns * SIZE + middle, simd.splat(row * SIZE) + middle)
             enter, leave = simd.load(spans, (NEAREST, row, column)), simd.load(spans, (FARTHEST, row, column))
-            enter, leave = _between_faces(box, 0, direction[0], enter, leave)
-            enter, leave = _between_faces(box, 1, direction[1], enter, leave)
-            enter, leave = _between_faces(box, 2, direction[2], enter, leave)
+            if not simd.bits(enter * depth_m > 0.999):  # The whole box is in front of these tiles' surfaces.
+                continue
+            enter, leave = _between_faces(slabs[0], simd.splat(row), enter, leave)
+            enter, leave = _between_faces(slabs[1], simd.splat(row), enter, leave)
+            enter, leave = _between_faces(slabs[2], simd.splat(row), enter, leave)
             hits = simd.bits((enter >= leave) & (columns < right))
             while hits:
-                found[count, 0], found[count, 1] = row * SIZE, (column + simd.lowest_bit(hits)) * SIZE
+                simd.put(found, (count, 0), row * SIZE)
+                simd.put(found, (count, 1), (column + simd.lowest_bit(hits)) * SIZE)
                 count += 1
                 hits &= hits - 1
     return count
 
 
 @inlined
-def _extremes(buffer: Singles, top: int, left: int) -> tuple[float, float]:
+def span(spans: Singles, plane: int, top: int, left: int) -> Any:
+    """One of `PLANES`, for the tile that starts at a pixel."""
+    return simd.item(spans, (plane, top >> 3, left >> 3))
+
+
+@inlined
+def set_span(spans: Singles, plane: int, top: int, left: int, value: float) -> None:
+    simd.put(spans, (plane, top >> 3, left >> 3), value)
+
+
+@inlined
+def extremes(buffer: Singles, top: int, left: int, step: int) -> tuple[float, float]:
+    """The highest and the lowest value in every `step`th row of a tile."""
     high = low = simd.load(buffer, (top, left))
-    for row in range(1, SIZE):
+    for row in range(step, SIZE, step):
         values = simd.load(buffer, (top + row, left))
         high, low = simd.maximum(high, values), simd.minimum(low, values)
     return simd.highest(high), simd.lowest(low)
 
 
-@pixel_kernel
-def measure(views: Records, nearness: Singles, seen: Singles, spans: Singles) -> None:
-    """Fill in `spans`, with no tape so far."""
-    for top in tops(views[0]):
-        for left in lefts(views[0]):
-            tile = top // SIZE, left // SIZE
-            spans[NEAREST][tile], spans[FARTHEST][tile] = _extremes(nearness, top, left)
-            spans[LAST_SOLID][tile], spans[FIRST_SOLID][tile] = _extremes(seen, top, left)
-            spans[HAS_TAPE][tile] = 0
-
-
 @inlined
-def clear(view: View, buffer: Singles, value: float) -> None:
-    """Fill the tiles to draw. numba's own `fill` goes element by element."""
-    for row in range(view.top * SIZE, view.bottom * SIZE):
-        for left in lefts(view):
-            simd.store(buffer, (row, left), simd.splat(value))
+def fill(buffer: Singles, top: int, left: int, value: float) -> None:
+    for row in range(top, top + SIZE):
+        simd.store(buffer, (row, left), simd.splat(value))

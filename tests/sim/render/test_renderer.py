@@ -1,5 +1,7 @@
 """The ray caster and the shading, against textbook formulas in float64."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -114,6 +116,26 @@ def test_lamps_and_ambient_light_add_up_on_the_ground():
     np.testing.assert_allclose(signal, expected, rtol=0.005)
 
 
+@pytest.mark.parametrize("height_m", [0.5, 1.2, 2.9])
+@pytest.mark.parametrize("roll", [0, 0.3, 1.4])
+def test_light_on_near_carpet_is_as_true_where_it_is_interpolated_over_several_tiles(height_m, roll):
+    camera, lamps = transform((0, 0, 0.3), (roll, 0.8, 0)), [lamp((0.4, 0.05, height_m))]
+    signal, _ = draw([replace(GROUND, markings=field.CARPET.markings)], camera, lamps)
+    expected = irradiance(np.array(lamps[0]), ground_points(camera), (0, 0, 1))
+    np.testing.assert_allclose(signal, expected, rtol=0.005)
+
+
+def test_a_frame_keeps_nothing_of_the_one_before():
+    bodies, sources = [field.CARPET, random_things(np.random.default_rng(0))], np.float32([lamp((1, 1, 2.5))])
+    response = np.random.default_rng(0).random((2, len(MATERIALS) + 1, 3), np.float32)
+    used, signals = Renderer(bodies, PINHOLE), np.zeros((2, 3, 168, 216), np.float32)[..., :-8, :-8]
+    for turn in range(6):
+        for renderer, signal in zip((used, Renderer(bodies, PINHOLE)), signals, strict=True):
+            renderer.see(np.array([HERE] * 2), transform((-0.5, 0, 0.3), (0, 0.2 * (turn % 3), turn)))
+            renderer.shade(sources, response * (turn + 1), None, signal)
+        np.testing.assert_array_equal(*signals)
+
+
 @pytest.mark.parametrize(
     "solid", [Sphere(0.2), Cylinder(0.2, 0.3), Box((0.3, 0.25, 0.2)), Prism((0.5, 0.45, 0.3))]
 )
@@ -179,6 +201,14 @@ def test_the_sun_lights_its_patch_alone():
     beyond_m = (np.abs(points[..., :2] - (0.2, -0.3)) - (0.5, 0.8)).max(-1)
     assert (signal[beyond_m > 0.02] == 0).all()
     np.testing.assert_allclose(signal[beyond_m < -0.02], 0.8 / 50**2, rtol=0.03)
+
+
+@pytest.mark.parametrize("size_m", [(0.5, 0.8), (0.5, 0.02)])
+def test_the_rim_of_a_patch_is_sharp_on_near_carpet(size_m):
+    camera, carpet = transform((0, 0, 0.3), (0, 0.6, 0)), replace(GROUND, markings=field.CARPET.markings)
+    signal, _ = draw([carpet], camera, [lamp((0, 0, 50), patch=(0.2, -0.03, *size_m))])
+    beyond_m = (np.abs(ground_points(camera)[..., :2] - (0.2, -0.03)) - size_m).max(-1)
+    np.testing.assert_allclose(signal * 50**2, np.clip(0.5 - beyond_m / 0.03, 0, 1), atol=0.005)
 
 
 def supersampled(bodies, camera, albedo, factor=8):
