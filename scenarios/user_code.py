@@ -1,6 +1,5 @@
 """The modules, data files and libraries that a user's module draws on, found by reading its source."""
 
-import ast
 import contextlib
 import functools
 import hashlib
@@ -9,10 +8,12 @@ import importlib.metadata
 import importlib.util
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
+
+from chromagym.scenarios.mentions import Mentions, mentions_in
 
 Source: TypeAlias = str | Path
 """Something of a user's that results depend on: a `module:attribute` name, or a file."""
@@ -31,8 +32,6 @@ WEIGHTS = {
     ".safetensors",
 }
 _TEXT = {".py", ".csv", ".json", ".toml", ".txt", ".urdf", ".yaml", ".yml"}
-_WRITERS = {"FileHandler", "dump", "imwrite", "makedirs", "mkdir", "save", "savez", "to_csv", "touch"}
-_WRITERS |= {"write_bytes", "write_text"}
 _SUFFIXES = importlib.machinery.all_suffixes()
 
 
@@ -51,15 +50,6 @@ class Ingredients:
         """A line for each, free of this machine's folders."""
         modules = [f"{name} {file_digest(path)}" for name, path in self.modules.items()]
         return sorted([*modules, *(f"{path.name} {file_digest(path)}" for path in self.data), *self.settings])
-
-
-@dataclass
-class _Mentions:
-    imports: set[str] = field(default_factory=set)
-    """With leading dots if relative."""
-    texts: set[str] = field(default_factory=set)
-    variables: set[str] = field(default_factory=set)
-    has_computed_import: bool = False
 
 
 def module_of(source: Source) -> str | None:
@@ -194,36 +184,5 @@ def _is_folder(path: Path) -> bool:
 
 
 @functools.lru_cache(1024)
-def _mentions(path: Path, _stamp: tuple[int, ...]) -> _Mentions:
-    mentions = _Mentions()
-    try:
-        nodes = list(ast.walk(ast.parse(path.read_bytes())))
-    except (SyntaxError, ValueError):  # Importing it will say so.
-        return mentions
-    written: set[str] = set()
-    for node in nodes:
-        if isinstance(node, ast.Import):
-            mentions.imports |= {alias.name for alias in node.names}
-        elif isinstance(node, ast.ImportFrom):
-            base = "." * node.level + (f"{node.module}." if node.module else "")
-            mentions.imports |= {base + alias.name for alias in node.names}
-        elif isinstance(node, ast.Subscript) and ast.unparse(node.value).endswith("environ"):
-            mentions.variables |= set(_texts(node.slice))
-        elif isinstance(node, ast.Call):
-            called, texts = ast.unparse(node.func), list(_texts(*node.args[:1]))
-            verb = called.rpartition(".")[2]
-            mentions.has_computed_import |= verb in ("import_module", "__import__")
-            if called.endswith(("environ.get", "getenv")):
-                mentions.variables |= set(texts)
-            if verb in _WRITERS or (verb == "open" and {"a", "ab", "w", "wb"} & set(_texts(node))):
-                written |= {*texts, *_texts(node.func)}
-    mentions.texts = set(_texts(nodes[0])) - written
-    return mentions
-
-
-def _texts(*trees: ast.AST) -> Iterator[str]:
-    """The string literals that could be paths."""
-    for node in (node for tree in trees for node in ast.walk(tree)):
-        text = node.value if isinstance(node, ast.Constant) else None
-        if isinstance(text, str) and text.strip("./") and len(text) < 256 and text.isprintable():
-            yield text
+def _mentions(path: Path, _stamp: tuple[int, ...]) -> Mentions:
+    return mentions_in(path.read_bytes())

@@ -135,6 +135,7 @@ LIMITS = [
     ("limit of 256 MiB", lambda: learn_colors(hollow("a.json"))),
     ("at most 10000 items", lambda: drawing([{}] * 10_001)),
     ("at most 100000 items", lambda: drawing([{"points": [[1, 1]] * 100_001}])),
+    ("50,000 pixels", lambda: drawing([{"shape_type": "circle", "points": [[999_999, 2], [9, 3]]}])),
     ("limit of 120,000,000", lambda: drawing([{}], imageWidth=10**6, imageHeight=10**6)),
     ("254 colours", lambda: drawing([{"label": f"a{number}"} for number in range(255)])),
 ]

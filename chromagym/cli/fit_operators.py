@@ -6,8 +6,6 @@ from typing import Annotated
 
 import typer
 
-from chromagym.checks import InputError
-
 
 def fit_operators(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write survey.npz and costs.json.")],
@@ -20,16 +18,12 @@ def fit_operators(
 ) -> None:
     """Measure the outcomes and run times of the tabletop's operators, as shipped in assets/."""
     from chromagym.agents.storage import save_knowledge
-    from chromagym.files import replacing
+    from chromagym.files import writing
     from chromagym.scenarios.operator_training.outcomes import measure
     from chromagym.scenarios.operator_training.times import measure_costs
 
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        with replacing(out / "costs.json") as partial:
-            partial.write_text(json.dumps(measure_costs(min(scenes, 200)), indent=1) + "\n")
-    except OSError as error:
-        raise InputError(f"Cannot write to {out}: {error.strerror}") from None
+    with writing(out / "costs.json") as partial:
+        partial.write_text(json.dumps(measure_costs(min(scenes, 200)), indent=1) + "\n")
     survey = measure({}, scenes=scenes, sketches=5 * scenes)
     save_knowledge(survey.as_knowledge(), out / "survey.npz")
     typer.echo(f"{len(survey.contents):,} regions measured: {typer.format_filename(out)}")

@@ -18,6 +18,7 @@ from chromagym.media.pictures import MAX_PIXELS, decoded
 
 MAX_BYTES = 256 << 20
 MAX_SHAPES, MAX_POINTS = 10_000, 100_000
+MAX_RADIUS_PX = 50_000  # Pillow hangs on circles of a million.
 LEAST_POINTS = {
     "polygon": 3,
     "oriented_rectangle": 4,
@@ -99,7 +100,9 @@ def _draw(pen: ImageDraw.ImageDraw, shape: Shape, ink: int, path: Path) -> None:
     if kind == "rectangle":
         pen.rectangle((min(xs), min(ys), max(xs), max(ys)), ink)
     elif kind == "circle":
-        pen.circle(points[0], math.dist(*points[:2]), ink)
+        if (radius_px := math.dist(*points[:2])) > MAX_RADIUS_PX:
+            raise InputError(f"its radius is past the limit of {MAX_RADIUS_PX:,} pixels")
+        pen.circle(points[0], radius_px, ink)
     elif kind.startswith("line"):
         pen.line(points, ink, _STROKE_PX)
     elif kind.startswith("point"):
