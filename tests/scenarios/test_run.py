@@ -167,6 +167,14 @@ def test_writing_a_video_prints_nothing(tmp_path, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_a_video_keeps_its_frames_colours_and_order(tmp_path):
+    colors = np.random.default_rng(0).integers(20, 236, (40, 3), np.uint8)
+    write_video(tmp_path / "clip.webm", (np.tile(color, (18, 34, 1)) for color in colors), (34, 18), 5)
+    video = cv2.VideoCapture(str(tmp_path / "clip.webm"))
+    assert (video.get(cv2.CAP_PROP_FRAME_COUNT), video.get(cv2.CAP_PROP_FPS)) == (40, 5)
+    assert np.abs([video.read()[1][..., ::-1] - color.astype(int) for color in colors]).mean() < 3
+
+
 def test_the_replay_command_survives_a_shell():
     command = replay_command("-it's $here.yaml", ["name=a; b"], 5)
     assert shlex.split(command) == [
