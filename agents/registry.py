@@ -8,11 +8,7 @@ from chromagym.agents.gray_world import GrayWorldAgent
 from chromagym.agents.odometry import OdometryAgent
 from chromagym.agents.paper import MajorAgent, MinorAgent, PaperAgent
 from chromagym.agents.static import StaticAgent
-from chromagym.agents.tabletop.base import TabletopAgent
-from chromagym.agents.tabletop.flat import FlatAgent
-from chromagym.agents.tabletop.hippo import HippoAgent
-from chromagym.agents.tabletop.plus import HippoPlusAgent
-from chromagym.agents.tabletop.trusting import ContinualAgent, NaiveAgent, VotingAgent
+from chromagym.agents.tabletop.registry import TABLETOP_AGENTS as TABLETOP_AGENTS
 
 
 class OracleAgent(StaticAgent):
@@ -28,12 +24,4 @@ AGENTS: Mapping[str, Callable[..., Agent]] = {
     "gray-world": GrayWorldAgent,
     "odometry": OdometryAgent,
     "oracle": OracleAgent,
-}
-TABLETOP_AGENTS: Mapping[str, type[TabletopAgent]] = {
-    "naive": NaiveAgent,
-    "continual": ContinualAgent,
-    "voting": VotingAgent,
-    "flat": FlatAgent,
-    "hippo": HippoAgent,
-    "hippo-plus": HippoPlusAgent,
 }

@@ -3,7 +3,9 @@
 import base64
 import importlib.metadata
 import io
+import math
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import jinja2
@@ -36,3 +38,13 @@ def as_yaml(document: Any) -> str:
     yaml.default_flow_style = None
     yaml.dump(document, text)
     return text.getvalue()
+
+
+def svg_line(points: Iterable[tuple[float, float]]) -> str:
+    """SVG path data through the points, broken where y is not finite. A lone point still leaves a dot."""
+    strokes, is_drawing = [], False
+    for x, y in points:
+        if math.isfinite(y):
+            strokes.append(f"L{x:.1f},{y:.1f}" if is_drawing else f"M{x:.1f},{y:.1f}h0")
+        is_drawing = math.isfinite(y)
+    return "".join(strokes)

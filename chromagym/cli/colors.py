@@ -12,6 +12,7 @@ from chromagym.checks import InputError
 from chromagym.cli.errors import without_traceback
 from chromagym.cli.group import Group
 from chromagym.files import writing
+from chromagym.phrases import count
 
 if TYPE_CHECKING:
     from chromagym.media import Lesson
@@ -91,7 +92,7 @@ def segment(
     colors = NamedColors.load(map_file)
     jobs, passed_over = segmenting.plan(paths, out)
     if passed_over:
-        _say(f"Passed over {_count(len(passed_over), 'mask or overlay file')}, such as {passed_over[0].name}")
+        _say(f"Passed over {count(len(passed_over), 'mask or overlay file')}, such as {passed_over[0].name}")
     if unread := segmenting.unread(paths, out):
         _say(f"Left out {len(unread):,} that are folders or in no known format, such as {unread[0].name}")
     labeller = segmenting.Labeller(colors, static, sequence, overlays, "ycbcr" if ycbcr else "rgb")
@@ -105,7 +106,7 @@ def segment(
             failures += 1
             _say(f"Error: {error}", err=True)
     if frames:
-        done = f"{_count(frames, 'frame')} of {_count(len(jobs) - failures, 'file')}"
+        done = f"{count(frames, 'frame')} of {count(len(jobs) - failures, 'file')}"
         _say(f"Labelled {done} in {time.perf_counter() - began:.1f} s. Names: {out / folders.LEGEND}")
     if failures:
         if len(jobs) > 1:
@@ -151,7 +152,7 @@ def _show(lesson: "Lesson") -> None:
     colors = lesson.colors
     width = max(len(name) for name in ("name", *colors.names.values()))
     learned = len(colors.names) - 1
-    _say(f"Learned {_count(learned, 'colour')} from {_count(len(lesson.pairs), 'image and mask pair')}")
+    _say(f"Learned {count(learned, 'colour')} from {count(len(lesson.pairs), 'image and mask pair')}")
     _say(f"label  {'name':{width}}      pixels  mean RGB     recalled")
     for label, given in lesson.confusion.items():
         pixels, mean = sum(given.values()), colors.color_map.models[label].mean
@@ -170,10 +171,6 @@ def _show(lesson: "Lesson") -> None:
 def _progress(frames: int, stated: int) -> None:
     if frames % 50 == 0 and sys.stderr.isatty():
         typer.echo(f"{frames}/{stated or '?'}\r", err=True, nl=False)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _say(line: str, err: bool = False) -> None:

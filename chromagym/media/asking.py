@@ -9,9 +9,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from chromagym.agents.registry import TABLETOP_AGENTS
 from chromagym.agents.tabletop.believing import BelievingAgent
 from chromagym.agents.tabletop.plus import HippoPlusAgent
+from chromagym.agents.tabletop.registry import TABLETOP_AGENTS
 from chromagym.arrays import Bytes
 from chromagym.checks import InputError, one_of
 from chromagym.media import still

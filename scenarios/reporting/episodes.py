@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from chromagym.scenarios.pages import svg_line
 from chromagym.scenarios.reporting.arms import Arm
 from chromagym.scenarios.sweeping.results import Episode
 
@@ -81,11 +82,6 @@ def _curve(key: str, name: str, form: str, across: Sequence[float], values: Sequ
     defined = list(filter(math.isfinite, values))
     is_score = key == "mean_iou"
     top = 1.0 if is_score else max(defined) or 1.0
-    strokes, is_drawing = [], False
-    for x, value in zip(across, values, strict=True):
-        if math.isfinite(value):
-            point = f"{x:.1f},{100 - 100 * value / top:.1f}"
-            strokes.append(f"L{point}" if is_drawing else f"M{point}h0")  # A lone point still leaves a dot.
-        is_drawing = math.isfinite(value)
+    path = svg_line((x, 100 - 100 * value / top) for x, value in zip(across, values, strict=True))
     ends = dict.fromkeys(form.format(value) for value in (min(defined), max(defined)))
-    return Curve(key, name, "".join(strokes), " to ".join(ends), is_score)
+    return Curve(key, name, path, " to ".join(ends), is_score)

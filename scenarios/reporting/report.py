@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chromagym.checks import InputError
+from chromagym.phrases import count
 from chromagym.scenarios import output, pages
 from chromagym.scenarios.reporting import arms as report_arms
 from chromagym.scenarios.reporting import episodes as report_episodes
@@ -32,7 +33,7 @@ _TEMPLATE_NAMES = {
     "describe": report_arms.describe,
     "interval_text": report_arms.interval_text,
     "number_text": report_arms.number_text,
-    "count": report_summary.count,
+    "count": count,
     "difference_unit": report_summary.difference_unit,
     "of_differences": report_summary.of_differences,
     "inf": math.inf,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from chromagym.phrases import count
 from chromagym.scenarios.reporting.arms import Arm, describe, interval_text, last_part, merit, number_text
 from chromagym.scenarios.reporting.maps import axis_keys, axis_values
 from chromagym.scenarios.reporting.pairs import Difference
@@ -88,7 +89,3 @@ def _of_difference(difference: Difference) -> str:
 
 def difference_unit(metric: str) -> str:
     return "points" if METRICS[metric].is_binary else METRICS[metric].unit
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

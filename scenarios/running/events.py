@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from chromagym.agents.base import Event
+from chromagym.phrases import listed
 
 ADAPTATIONS = {
     "color-updated": "Followed a drift",
@@ -29,7 +30,3 @@ def adaptations(events: Sequence[Event]) -> list[str]:
         what = f" in {colors}" if kind == "color-updated" and colors else ""
         phrases.append(f"{ADAPTATIONS[kind].lower()}{what} {when}")
     return [f"It {'; it '.join(phrases)}."] if phrases else []
-
-
-def listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chromagym.scenarios.running.events import adaptations, listed
+from chromagym.phrases import listed
+from chromagym.scenarios.running.events import adaptations
 from chromagym.scenarios.running.recording import Chapter, Recording, Sample, Sight
 from chromagym.scenarios.scoring.metrics import mean_iou, pixel_accuracy
 

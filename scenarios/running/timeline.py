@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from chromagym.agents.base import Event
+from chromagym.scenarios.pages import svg_line
 from chromagym.scenarios.running.recording import Chapter, Recording, Sight
 from chromagym.scenarios.running.summary import Vision
 from chromagym.scenarios.running.video import FRAME_RATE_HZ
@@ -98,7 +99,7 @@ def timeline_of(recording: Recording) -> Timeline:
         for index, _ in chapter.frames:
             samples.append(chapter.samples[index])
             clock.append(f"{chapter.title}, {samples[-1].time_s:.1f} s")
-    starts = {section.start for section in sections}
+    starts = [section.start for section in sections]
 
     def curve(name: str, style: str, form: str, values: Sequence[float], low: float, high: float) -> Curve:
         readouts = ["–" if math.isnan(value) else form.format(value) for value in values]
@@ -137,10 +138,7 @@ def _visions(chapter: Chapter) -> list[Vision]:
     ]
 
 
-def _path(depths: Sequence[float], starts: set[int]) -> str:
+def _path(depths: Sequence[float], starts: Sequence[int]) -> str:
     """A line through the middle of each frame, broken at NaNs and where a chapter starts."""
-    return "".join(
-        f"{'M' if frame in starts or math.isnan(depths[frame - 1]) else 'L'}{frame}.5 {100 * depth:.1f}"
-        for frame, depth in enumerate(depths)
-        if not math.isnan(depth)
-    )
+    points = [(frame + 0.5, 100 * depth) for frame, depth in enumerate(depths)]
+    return "".join(svg_line(points[first:end]) for first, end in itertools.pairwise([*starts, None]))

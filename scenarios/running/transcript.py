@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
+from chromagym.phrases import count, listed
 from chromagym.scenarios.beliefs import Belief, belief_in, confidence_of
 from chromagym.scenarios.calibrations import calibrated
 from chromagym.scenarios.episode import Step, table_of
-from chromagym.scenarios.running.events import listed
 from chromagym.scenarios.scenario import Scenario
 from chromagym.scenarios.scoring.album import as_jpeg
 from chromagym.scenarios.scoring.answers import (
@@ -71,13 +71,13 @@ class Transcript:
     def summary(self) -> list[str]:
         first, last, metrics = self.moments[0], self.moments[-1], self.metrics
         things = listed([f"a {kind}" for kind in self.objects]) or "nothing"
-        regions = f"{len(first.spots)} region{'s' * (len(first.spots) != 1)}"
+        regions = count(len(first.spots), "region")
         light = (
             first.light
             if first.light == last.light
             else f"light that went from {first.light} to {last.light}"
         )
-        uses = listed([f"{name} {_times(count)}" for name, count in self.uses.items()])
+        uses = listed([f"{name} {_times(number)}" for name, number in self.uses.items()])
         sure = (
             "" if math.isnan(metrics["confidence"]) else f", with a confidence of {metrics['confidence']:.0%}"
         )
@@ -92,8 +92,8 @@ class Transcript:
         ]
 
 
-def _times(count: int) -> str:
-    return {1: "once", 2: "twice"}.get(count, f"{count} times")
+def _times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number, f"{number} times")
 
 
 class _Clerk:
