@@ -28,9 +28,27 @@ def test_version():
     assert invoke("--version").stdout == f"chromagym {project['version']}\n"
 
 
-def test_help_needs_no_simulator():
-    code = "import sys, chromagym.cli.main; print({'cv2', 'numba', 'pybullet', 'jinja2'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+@pytest.mark.parametrize("words", [[], ["run"], ["colors", "learn"]])
+def test_help_imports_nothing_heavy(words):
+    code = "import sys; from chromagym.cli.main import app; app(standalone_mode=False); print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", code, *words, "--help"], text=True)
+    assert printed.startswith("Usage:")
+    assert not {"numpy", "gymnasium", "pydantic", "jinja2"} & set(printed.splitlines()[-1].split())
+
+
+@pytest.mark.parametrize("command", ["run", "sweep"])
+def test_a_command_says_once_that_it_compiles_even_in_a_worker(tmp_path, command):
+    fresh = "from chromagym.jit import kernel\n@kernel\ndef fresh(value): return value\n"
+    (tmp_path / "mine.py").write_text(fresh + AGENT.replace("seed): pass", "seed): fresh(1), fresh(1.0)"))
+    changes = ["agent=mine:Spinner", "env_args.time_limit_s=0.1", "seeds=2"]
+    program = [
+        Path(sys.executable).with_name("chromagym"),
+        command,
+        "constant",
+        *(f"--set={each}" for each in changes),
+    ]
+    done = subprocess.run(program, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert done.stderr.count(COMPILING) == 1
 
 
 def test_list_names_everything():
