@@ -27,7 +27,7 @@ paper: .venv/base
 	$(BIN)/chromagym paper --out out/paper
 
 bench: .venv/base
-	$(BIN)/python benchmarks/envs.py
+	$(BIN)/python benchmarks/interfaces.py
 
 bench-peers: .venv-peers/installed
 	.venv-peers/bin/python benchmarks/peers.py

@@ -16,6 +16,7 @@ import time
 from pathlib import Path
 
 import psutil
+from interface_commands import SHORT_EPISODES
 
 from chromagym.checks import InputError
 from chromagym.scenarios.sweeping.store import read_results
@@ -26,11 +27,6 @@ env_args: {{locomotion: glide}}
 calibrate: [{{lux: 1000, kelvin: 3200}}]
 seeds: {seeds}
 sweep: {{env_args.lux: [700, 1000]}}
-"""
-SHORT = """
-env: AiboFindBall-v0
-env_args: {{locomotion: glide, time_limit_s: 0.1, camera: {{width: 52, height: 40}}}}
-seeds: {seeds}
 """
 BARE_LOOP = """
 import sys
@@ -85,7 +81,7 @@ def speed(folder: Path, seeds: int, repeats: int) -> None:
 
 def memory(folder: Path, episodes: int) -> None:
     scenario = folder / "memory.yaml"
-    scenario.write_text(SHORT.format(seeds=episodes))
+    scenario.write_text(SHORT_EPISODES.format(seeds=episodes, agent="adaptive"))
     command = sweep_command(scenario, 2)
     marks, peak_mb = [episodes // 10, episodes // 2, episodes * 9 // 10], 0.0
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as sweep:
