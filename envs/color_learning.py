@@ -31,6 +31,7 @@ class AiboColorLearning(SoccerEnv):
 
     task = "color-learning"
     default_time_limit_s = 360.0
+    alert_m = 0.0
 
     def _known_ball(self) -> Spot:
         if self.settings.ball:
@@ -53,7 +54,8 @@ class AiboColorLearning(SoccerEnv):
             for color, share in zip(COLORS, self._camera.renderer.shares().tolist(), strict=True):
                 if color in self._gathered and share >= LEAST_SHARE:
                     self._gathered[color] = min(self._gathered[color] + share / ENOUGH_SHARE, 1.0)
-        terms = {"pixels": sum(self._gathered.values()) - before, "time": -_COST_PER_S / FRAME_RATE_HZ}
+        cost = _COST_PER_S * self._frames_to_score / FRAME_RATE_HZ
+        terms = {"pixels": sum(self._gathered.values()) - before, "time": -cost}
         return terms, True if min(self._gathered.values()) == 1 else None
 
     def _progress(self) -> dict[str, Any]:

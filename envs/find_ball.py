@@ -48,6 +48,7 @@ class AiboFindBall(SoccerEnv):
     settings: FindBallSettings
     task = "find-ball"
     default_time_limit_s = 30.0
+    alert_m = REACH_M + 1e-6
 
     def _begin(self, start: Pose | None, ball: Spot | None, rng: np.random.Generator) -> tuple[Pose, Spot]:
         start = start or self._pitch.free_pose(_START_HALF_M, rng, away_from=ball)
@@ -78,7 +79,7 @@ class AiboFindBall(SoccerEnv):
             "approach": range_before_m - range_m,
             "face": (abs(bearing_before_rad) - abs(bearing_rad)) / math.pi,
             "reach": _REACH_REWARD * has_reached,
-            "time": -_COST_PER_S / FRAME_RATE_HZ,
+            "time": -_COST_PER_S * self._frames_to_score / FRAME_RATE_HZ,
         }
         return terms, True if self._reached == rounds else None
 

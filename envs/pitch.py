@@ -44,16 +44,22 @@ class Pitch:
             *(body for body, _ in fixed),
             *room.clutter(self._clutter),
         )
-        self._fixed = [on_ground(Pose(0, 0))] * 2 + [on_ground(pose) for _, pose in fixed]
+        poses = [Pose(0, 0)] * 2 + [pose for _, pose in fixed] + [Pose(0, 0)] * self._clutter
+        self._places = np.array([ball_transform(0, 0), *map(on_ground, poses)])
         self._obstacles = [(body.name, (pose.x, pose.y), _ROBOT_RADIUS_M) for body, pose in standing]
         for target in self.targets:
             self._obstacles += [(target.body.name, (x, y), radius_m) for x, y, radius_m in _discs(target)]
 
     def placements(self, ball: Spot, rng: np.random.Generator) -> Floats:
         """A transform for each body, with the clutter scattered afresh."""
-        return np.array(
-            [ball_transform(*ball), *self._fixed, *map(on_ground, room.scatter(self._clutter, rng))]
-        )
+        places = self._places.copy()
+        places[BALL, :2, 3] = ball
+        entries = [
+            (math.cos(theta), -math.sin(theta), 0.0, x, math.sin(theta), math.cos(theta), 0.0, y)
+            for x, y, theta in room.scatter(self._clutter, rng)
+        ]
+        places[len(places) - self._clutter :, :2] = np.array(entries).reshape(-1, 2, 4)
+        return places
 
     def obstacle_near(self, x: float, y: float, clearance_m: float) -> str | None:
         """The name of a target or a standing robot that comes within `clearance_m` of a place."""

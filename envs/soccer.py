@@ -45,6 +45,11 @@ class SoccerEnv(BaseEnv[SoccerSettings], abc.ABC):
     metadata = {"render_modes": ["rgb_array", "human"], "render_fps": FRAME_RATE_HZ}  # noqa: RUF012
     Settings: ClassVar[type[SoccerSettings]] = SoccerSettings
     task: ClassVar[Task]
+    alert_m: ClassVar[float] = math.inf
+    """While the robot is farther than this from a ball at rest, `_score` may get several frames at once.
+
+    `_frames_to_score` says how many. They all belong to one step.
+    """
 
     def __init__(self, **keywords: Any) -> None:
         super().__init__(**keywords)
@@ -141,23 +146,26 @@ class SoccerEnv(BaseEnv[SoccerSettings], abc.ABC):
         command = self._checked(action)
         terms: Terms = {}
         body = self._mechanics
-        for left in reversed(range(self.settings.frame_skip)):
-            body.step(command if self._frame >= self._kick_off else command * self._head)
-            self._frame += 1
-            if not left:
+        full_end = self._frame + self.settings.frame_skip
+        end = min(full_end, self._last_frame) if self._frame < self._last_frame else full_end
+        while True:
+            is_waiting = self._frame < self._kick_off
+            most = (min(end, self._kick_off) if is_waiting else end) - self._frame
+            self._frames_to_score = body.step(
+                command * self._head if is_waiting else command, most, self.alert_m
+            )
+            self._frame += self._frames_to_score
+            is_seen = self._frame == full_end
+            if is_seen:
                 self._capture()
-            earned, success = self._score(not left)
-            if terms:
-                for name, value in earned.items():
-                    terms[name] += value
-            else:
-                terms = earned
+            earned, success = self._score(is_seen)
+            terms = {name: terms[name] + value for name, value in earned.items()} if terms else earned
             fallen = body.fallen
             terminated = fallen or success is not None
-            if terminated or self._frame == self._last_frame:
-                if left:
-                    self._capture()
+            if terminated or self._frame == end:
                 break
+        if not is_seen:
+            self._capture()
         terms["fall"] = -_FALL_PENALTY if fallen else 0.0
         truncated = self._frame >= self._last_frame and not terminated
         info = self._info()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from chromagym.arrays import Floats, Records
-from chromagym.jit import pixel_kernel
+from chromagym.jit import pixel_kernel, stage
 from chromagym.sim import gait, obstacles, physics, senses
 from chromagym.sim import state as layout
 from chromagym.world import kinematics, robot
@@ -31,26 +31,27 @@ class Glider:
         self._outlines = obstacles.outlines(solids)
         self._pose: Floats = state["pose"][0]
         self._height_m = robot.links_over_ground(robot.STANCE)[0, 2, 3]
-        self.body_id = world.add(
-            Body("skirt", (robot.HULLS["skirt"],), _BOX_KG), physics.MOVER, physics.LOOSE
-        )
-        world.client.changeDynamics(self.body_id, -1, lateralFriction=0.0)
+        self._box = world.add(Body("skirt", (robot.HULLS["skirt"],), _BOX_KG), physics.MOVER, physics.LOOSE)
+        world.client.changeDynamics(self._box, -1, lateralFriction=0.0)
+        world.movers.append(self._box)
+        self.remembered: list[int] = []
 
     def reset(self) -> None:
-        self._world.client.put(self.body_id, self._poses[-len(robot.LINKS)])
+        """The box is put in place whenever it is needed."""
 
-    def step(self, action: Floats, noise: Floats) -> None:
-        x, y, theta = self._pose.tolist()
-        touches = _glide(self._rig, robot.TREE, self._state, self._outlines, self._poses, action, noise)
-        if touches or self._world.awake:
-            client, (next_x, next_y, next_theta) = self._world.client, self._pose.tolist()
+    def step(self, action: Floats, noise: Floats, alert_m: float) -> int:
+        """Advance a frame for each row of `noise`, and return how many: see `Mechanics.step`."""
+        world, parts = self._world, (self._rig, robot.TREE, self._state, self._outlines, self._poses)
+        frames, touches, x, y, theta = _glide(*parts, action, noise[:1] if world.awake else noise, alert_m)
+        if touches or world.awake:
+            world.catch_up()
+            client, (next_x, next_y, next_theta) = world.client, self._pose.tolist()
             heading = (0, 0, math.sin(theta / 2), math.cos(theta / 2))
-            client.resetBasePositionAndOrientation(self.body_id, (x, y, self._height_m), heading)
+            client.resetBasePositionAndOrientation(self._box, (x, y, self._height_m), heading)
             velocity = ((next_x - x) / layout.FRAME_S, (next_y - y) / layout.FRAME_S, 0)
-            client.resetBaseVelocity(
-                self.body_id, velocity, (0, 0, wrap(next_theta - theta) / layout.FRAME_S)
-            )
-            self._world.advance(touches)
+            client.resetBaseVelocity(self._box, velocity, (0, 0, wrap(next_theta - theta) / layout.FRAME_S))
+            world.advance(touches)
+        return frames
 
 
 @pixel_kernel
@@ -62,10 +63,28 @@ def _glide(
     poses: Floats,
     action: Floats,
     noise: Floats,
-) -> bool:
-    """One frame. Tells whether the robot is at something loose."""
-    rig: Any = rigs[0]
+    alert_m: float,
+) -> tuple[int, bool, float, float, float]:
+    """Returns the frames done, whether the last one touched something loose, and the pose before that one."""
     state: Any = states[0]
+    frames, pose = 0, state.pose
+    while True:
+        x, y, theta = pose[0], pose[1], pose[2]
+        touches = _frame(rigs[0], tree, state, outlines, poses, action, noise[frames])
+        frames += 1
+        if (
+            touches
+            or frames == len(noise)
+            or obstacles.loose_within(outlines, poses, pose[0], pose[1], alert_m)
+        ):
+            return frames, touches, x, y, theta
+
+
+@stage
+def _frame(
+    rig: Any, tree: Records, state: Any, outlines: Records, poses: Floats, action: Floats, noise: Floats
+) -> bool:
+    """Tells whether the robot is at something loose."""
     gait.drive(rig, tree, state, action)
     for joint in range(len(tree)):
         state.joints[joint] += state.rates[joint] * layout.FRAME_S
@@ -97,6 +116,8 @@ def _keep_out(rig: Any, state: Any, outlines: Records, poses: Floats, links: Flo
             kinematics.place(links[int(rig.discs[disc, 0])], rig.discs[disc, 1:4], state.scratch)
             for row in range(len(outlines)):
                 x, y = pose[0] + state.scratch[0, 3], pose[1] + state.scratch[1, 3]
+                if obstacles.is_beyond(outlines, row, poses, x, y, rig.discs[disc, 4] + _NEAR_M):
+                    continue
                 gap, east, north = obstacles.gap(outlines, row, poses, x, y)
                 gap -= rig.discs[disc, 4]
                 if outlines[row].is_loose:

@@ -40,7 +40,8 @@ class _Stretch(NamedTuple):
     snapshot: physics.Snapshot
     poses: Floats
     state: Records
-    events: list[tuple[int | None, Floats]]
+    events: list[tuple[int | None, Floats, int]]
+    """A body's index and its transform; or None, an action and its frames."""
 
 
 class Mechanics:
@@ -64,7 +65,6 @@ class Mechanics:
         self.viewpoint: tuple[Floats, Floats] = self._readings["camera"], self._readings["spin"]
         """`camera` and `spin`, changing in place."""
         self._stretch: _Stretch | None = None
-        self._noise: list[Floats] = []
         self._action_shape = (layout.JOINTS if locomotion == "joints" else 6,)
         self._window = Drawing(bodies, window=True) if window else None
         self._drawing = Drawing(bodies) if drawable else None
@@ -89,22 +89,28 @@ class Mechanics:
         )
         _stand(self._rig, robot.TREE, self._state, self._links, rng.standard_normal(2))
         self._mover.reset()
-        self._begin(int(rng.integers(2**62)), self._world.snapshot([self._mover.body_id]))
+        self._begin(int(rng.integers(2**62)), self._world.snapshot(self._mover.remembered))
         self._show()
 
     def move(self, index: int, transform: Floats) -> None:
         """Put one of the given bodies somewhere, at rest."""
-        self._record(index, transform)
+        self._current_stretch().events.append((index, transform.copy(), 0))
         self._world.move(index, transform)
         self._show()
 
-    def step(self, action: Floats) -> None:
-        """Advance one frame."""
+    def step(self, action: Floats, frames: int = 1, alert_m: float = 0.0) -> int:
+        """Advance one frame, or up to `frames` where that is cheaper, and return how many.
+
+        After each frame but the last, nothing loose has moved, or has its origin within `alert_m`.
+        """
         if action.shape != self._action_shape:  # The kernels check no bounds.
             raise InputError(f"action has shape {action.shape}, not {self._action_shape}")
-        self._record(None, action)
-        self._mover.step(action, self._noise.pop())
+        stretch = self._current_stretch()
+        frames = self._mover.step(action, self._noise[self._frame : self._frame + max(frames, 1)], alert_m)
+        self._frame += frames
+        stretch.events.append((None, action.copy(), frames))
         self._show()
+        return frames
 
     def look(self, origin: Floats, rays: Floats, width: int, height: int) -> tuple[Singles, Ints]:
         """Depth and shape of each pixel, as PyBullet draws them: see `Drawing.look`."""
@@ -122,14 +128,16 @@ class Mechanics:
         """Start a stretch from plain numbers, so that a copy can start from the very same ones."""
         self._world.resume(snapshot)
         self._stretch = _Stretch(seed, snapshot, self.poses.copy(), _copied(self._state), [])
-        self._noise = list(np.random.default_rng(seed).standard_normal((_STRETCH_FRAMES, 2 + layout.OUTPUTS)))
+        self._frame = 0
+        deviates = np.random.default_rng(seed).standard_normal((_STRETCH_FRAMES, 2 + layout.OUTPUTS))
+        self._noise = deviates[::-1].copy()  # The order that seeded results depend on.
 
-    def _record(self, index: int | None, values: Floats) -> None:
+    def _current_stretch(self) -> _Stretch:
         if self._stretch is None:
             raise InputError("Call reset first")
-        if not self._noise:
-            self._begin(self._stretch.seed + 1, self._world.snapshot([self._mover.body_id]))
-        self._stretch.events.append((index, values.copy()))
+        if self._frame == _STRETCH_FRAMES:
+            self._begin(self._stretch.seed + 1, self._world.snapshot(self._mover.remembered))
+        return self._stretch
 
     def _show(self) -> None:
         if self._window is not None:
@@ -184,9 +192,9 @@ class Mechanics:
         self._world.reset(stretch.poses[: self._given])
         self._links[:], self._state[:] = stretch.poses[self._given :], stretch.state
         self._begin(stretch.seed, stretch.snapshot)
-        for index, values in stretch.events:
+        for index, values, frames in stretch.events:
             if index is None:
-                self.step(values)
+                self.step(values, frames)
             else:
                 self.move(index, values)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from chromagym.arrays import Floats, Records
-from chromagym.jit import pixel_kernel
+from chromagym.jit import inlined, pixel_kernel
 from chromagym.sim.physics import MAX_SHAPES
 from chromagym.world.scene import Body, Box, Cylinder, Prism, Shape, Sphere, transform
 
@@ -18,6 +18,7 @@ OUTLINE = np.dtype(
         ("center", float, 3),
         ("half", float, 3),
         ("rounding", float),
+        ("reach", float),  # No part of it is farther than this from its body's origin, on the ground.
     ]
 )
 """An upright box in its body's frame, widened on the ground by `rounding`."""
@@ -61,8 +62,32 @@ def outlines(bodies: Sequence[Body]) -> Records:
             half, solid = _half_extent(shape), shape.solid
             is_round = isinstance(solid, Sphere) or (isinstance(solid, Cylinder) and not any(shape.rpy[:2]))
             rounding = half[0] if is_round else 0.0
-            rows.append((index, body.mass_kg > 0, shape.position, half - (rounding, rounding, 0), rounding))
+            reach = math.hypot(*shape.position[:2]) + math.hypot(*half[:2])
+            core = half - (rounding, rounding, 0)
+            rows.append((index, body.mass_kg > 0, shape.position, core, rounding, reach))
     return np.array(rows, OUTLINE)
+
+
+@inlined
+def _squared_range(frame: Floats, x: float, y: float) -> float:
+    east, north = x - frame[0, 3], y - frame[1, 3]
+    return float(east * east + north * north)
+
+
+@inlined
+def is_beyond(outlines: Records, row: int, poses: Floats, x: float, y: float, gap_m: float) -> bool:
+    """A quick test: if true, the `gap` is wider than `gap_m`."""
+    reach_m = outlines[row].reach + gap_m
+    return bool(_squared_range(poses[outlines[row].body], x, y) > reach_m * reach_m)
+
+
+@inlined
+def loose_within(outlines: Records, poses: Floats, x: float, y: float, range_m: float) -> bool:
+    """Whether the origin of a body with mass is that close to a point on the ground."""
+    for row in range(len(outlines)):
+        if outlines[row].is_loose and _squared_range(poses[outlines[row].body], x, y) <= range_m * range_m:
+            return True
+    return False
 
 
 @pixel_kernel

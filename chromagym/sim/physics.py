@@ -8,9 +8,9 @@ import os
 import sys
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 from xml.etree import ElementTree
 
 import numpy as np
@@ -19,7 +19,7 @@ from chromagym.arrays import Floats
 from chromagym.checks import InputError
 from chromagym.sim import meshes
 from chromagym.world.camera import FRAME_RATE_HZ
-from chromagym.world.scene import Body, Box, Cylinder, Prism, Shape, transform
+from chromagym.world.scene import Body, Box, Cylinder, Prism, Shape, Sphere, transform
 
 STEPS_PER_FRAME = 2
 MAX_SHAPES = 16
@@ -157,6 +157,13 @@ class Snapshot(NamedTuple):
     awake: frozenset[int]
 
 
+def _radius_m(body: Body) -> float | None:
+    """Of a ball, which stays where it is put if that is its height."""
+    first, *others = body.shapes
+    is_ball = isinstance(first.solid, Sphere) and not others and not any(first.position)
+    return cast(Sphere, first.solid).radius if is_ball else None
+
+
 class World:
     """Rigid bodies over a ground plane. One with mass costs nothing while it lies at rest, undisturbed."""
 
@@ -166,7 +173,11 @@ class World:
         self.poses = poses
         self.loose = [index for index, body in enumerate(bodies) if body.mass_kg > 0]
         self.awake: set[int] = set()
-        self._is_placed = False
+        self.movers: list[int] = []
+        """The ids of what the caller drives. It must call `catch_up` before it does."""
+        self._radii = {index: radius for index in self.loose if (radius := _radius_m(bodies[index]))}
+        self._placed, self._is_placed = np.full_like(poses, np.nan), False
+        self._resumed: Snapshot | None = None
         client.setGravity(0, 0, -9.81)
         client.setPhysicsEngineParameter(
             fixedTimeStep=1 / FRAME_RATE_HZ / STEPS_PER_FRAME,
@@ -230,50 +241,64 @@ class World:
 
     def reset(self, placements: Floats) -> None:
         """Place every body, at rest. For a repeatable run, place the movers too and `resume` a snapshot."""
-        for index in self.loose:
-            self.wake(index)
-        has_moved = ((self.poses != placements).any(axis=(1, 2)) | (not self._is_placed)).tolist()
-        self.poses[:], self._is_placed = placements, True
-        for index, body_id in self._ids.items():
-            if has_moved[index] or index in self.loose:
-                self.client.put(body_id, placements[index])
+        self.poses[:], self._is_placed, self._resumed = placements, False, None
+        self.awake = {index for index in self.loose if placements.item(index, 2, 3) != self._radii.get(index)}
+
+    def catch_up(self) -> None:
+        """Tell PyBullet of the latest `reset` and `resume`. They wait, since it may not be needed at all."""
+        if not self._is_placed:
+            has_moved = (self.poses != self._placed).any(axis=(1, 2)).tolist()
+            self._placed[:], self._is_placed = self.poses, True
+            for index, body_id in self._ids.items():
+                if has_moved[index] or index in self.loose:
+                    self.client.put(body_id, self.poses[index])
+            self._set_activations()
+        if self._resumed is not None:
+            motions, self._resumed = self._resumed.motions, None
+            self._forget_contacts()
+            for body_id, (place, velocity, joints) in motions.items():
+                self.client.resetBasePositionAndOrientation(body_id, *place)
+                self.client.resetBaseVelocity(body_id, *velocity)
+                for joint, state in enumerate(joints):
+                    self.client.resetJointState(body_id, joint, *state)
+            self._set_activations()
 
     def move(self, index: int, frame: Floats) -> None:
         """Put one body somewhere, at rest."""
-        self.poses[index] = frame
+        self.catch_up()
+        self.poses[index] = self._placed[index] = frame
         if index in self._ids:
             self.client.put(self._ids[index], self.poses[index])
-        for other in self.loose:
-            self.wake(other)
+        self._wake_all()
 
     def is_near(self, frame: Floats, reach_m: float) -> bool:
         """Whether the origin of any body with mass is that close to the frame's."""
         here = frame[:, 3].tolist()
         return any(math.dist(here, self.poses[index, :, 3].tolist()) < reach_m for index in self.loose)
 
-    def wake(self, index: int) -> None:
-        self.awake.add(index)
-        self._set_activation(index)
+    def _wake_all(self) -> None:
+        self.awake = set(self.loose)
+        self._set_activations()
 
-    def _set_activation(self, index: int) -> None:
-        client, body_id = self.client, self._ids[index]
-        if index in self.awake:
-            client.changeDynamics(body_id, -1, activationState=client.ACTIVATION_STATE_DISABLE_SLEEPING)
-        else:
-            client.changeDynamics(body_id, -1, activationState=client.ACTIVATION_STATE_SLEEP)
+    def _set_activations(self, wake_all: bool = False) -> None:
+        client = self.client
+        for index in self.loose:
+            is_awake = wake_all or index in self.awake
+            state = client.ACTIVATION_STATE_DISABLE_SLEEPING if is_awake else client.ACTIVATION_STATE_SLEEP
+            client.changeDynamics(self._ids[index], -1, activationState=state)
 
     def advance(self, disturbed: bool = False) -> None:
         """Simulate one frame. `disturbed` says that a mover may touch a body with mass."""
+        self.catch_up()
         if disturbed and len(self.awake) < len(self.loose):
-            for index in self.loose:
-                self.wake(index)
+            self._wake_all()
         for _ in range(STEPS_PER_FRAME):
             self.client.stepSimulation()
         if self.awake and all([self._follow(index) for index in self.loose]) and not disturbed:  # noqa: C419
             self.awake.clear()
             for index in self.loose:
                 self.client.resetBaseVelocity(self._ids[index], _STILL, _STILL)
-                self._set_activation(index)
+            self._set_activations()
 
     def _follow(self, index: int) -> bool:
         """Update a body's pose, and tell whether it has come to rest."""
@@ -283,7 +308,14 @@ class World:
         return moved_m * FRAME_RATE_HZ < _AT_REST_M_S
 
     def snapshot(self, movers: Sequence[int]) -> Snapshot:
-        """Where everything that can move is, and how fast it goes."""
+        """Where these movers and the bodies with mass are, and how fast they go."""
+        if not movers and self._resumed is not None:
+            return self._resumed
+        if not movers and not self._is_placed:
+            places = {self._ids[index]: position_and_quaternion(self.poses[index]) for index in self.loose}
+            resting = {body_id: (place, (_STILL, _STILL), ()) for body_id, place in places.items()}
+            return Snapshot(resting, frozenset(self.awake))
+        self.catch_up()
         client, motions = self.client, {}
         for body_id in (*movers, *(self._ids[index] for index in self.loose)):
             count = client.getNumJoints(body_id)
@@ -297,20 +329,11 @@ class World:
 
     def resume(self, snapshot: Snapshot) -> None:
         """Go on from a snapshot. All worlds with the same bodies in the same places then run alike."""
-        self._forget_contacts(snapshot.motions)
-        for body_id, (place, velocity, joints) in snapshot.motions.items():
-            self.client.resetBasePositionAndOrientation(body_id, *place)
-            self.client.resetBaseVelocity(body_id, *velocity)
-            for joint, state in enumerate(joints):
-                self.client.resetJointState(body_id, joint, *state)
-        self.awake = set(snapshot.awake)
-        for index in self.loose:
-            self._set_activation(index)
+        self._resumed, self.awake = snapshot, set(snapshot.awake)
 
-    def _forget_contacts(self, body_ids: Iterable[int]) -> None:
+    def _forget_contacts(self) -> None:
         # Bullet keeps contact points between steps, and `restoreState` misses some on compound bodies.
-        for count, body_id in enumerate(body_ids):
+        for count, body_id in enumerate((*self.movers, *(self._ids[index] for index in self.loose))):
             self.client.resetBasePositionAndOrientation(body_id, (0, 0, 100 + 10 * count), _UPRIGHT)
-        for index in self.loose:
-            self.wake(index)
+        self._set_activations(wake_all=True)
         self.client.stepSimulation()  # Collision detection alone would leave the old inertia tensors.

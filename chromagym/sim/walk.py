@@ -30,6 +30,9 @@ class Walker:
         client = world.client
         flags = client.URDF_USE_INERTIA_FROM_FILE | client.URDF_IGNORE_VISUAL_SHAPES
         self.body_id = client.load(_model(("trunk", "shin") if trots else ("skirt",)), flags)
+        world.movers.append(self.body_id)
+        self.remembered = [self.body_id]
+        """The ids of the bodies whose motion only PyBullet knows."""
         client.changeDynamics(self.body_id, -1, linearDamping=0, angularDamping=0)
         for link in range(len(robot.LINKS)):
             is_leg = link in robot.PAWS[:, 0]
@@ -47,8 +50,10 @@ class Walker:
         for joint, angle in enumerate(self._state["joints"][0].tolist()):
             client.resetJointState(self.body_id, joint, angle, 0.0)
 
-    def step(self, action: Floats, noise: Floats) -> None:
+    def step(self, action: Floats, noise: Floats, _alert_m: float) -> int:
+        """Advance one frame, with the first row of `noise`, and return 1."""
         world, client, body_id = self._world, self._world.client, self.body_id
+        world.catch_up()
         _command(self._rig, robot.TREE, self._state, action)
         client.setJointMotorControlArray(
             body_id,
@@ -61,7 +66,8 @@ class Walker:
         position, quaternion = client.getBasePositionAndOrientation(body_id)
         angles = [joint[0] for joint in client.getJointStates(body_id, _JOINTS)]
         reading = np.array([*position, *quaternion, *angles])
-        _follow(self._rig, robot.TREE, self._state, self._links, reading, noise, self._trots)
+        _follow(self._rig, robot.TREE, self._state, self._links, reading, noise[0], self._trots)
+        return 1
 
 
 def _model(omitted: tuple[str, ...]) -> ElementTree.Element:

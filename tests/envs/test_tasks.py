@@ -153,3 +153,28 @@ def test_the_ball_is_never_drawn_under_a_given_start(make):
     env = make("AiboGoToPose-v0", **SMALL, goals=1, start=(2.45, 1.62, 0))
     balls = [env.reset(seed=seed)[1]["truth"]["ball"] for seed in range(100)]
     assert min(math.dist(ball, (2.45, 1.62)) for ball in balls) > 0.3
+
+
+@pytest.mark.parametrize(
+    ("name", "keywords"),
+    [
+        ("AiboFindBall-v0", {"rounds": 2, "wait_s": 0.1, "time_limit_s": 25.1}),
+        ("AiboFindBall-v0", {"start": (0, 0, 0), "ball": (0.5, 0.2), "time_limit_s": 5.1}),
+        ("AiboGoToPose-v0", {"start": (0, 0, 0), "ball": (0.5, 0), "goals": 1}),
+    ],
+)
+def test_skipped_frames_happen_and_are_scored_as_single_ones_are(make, name, keywords):
+    each, skipping = (make(name, **SMALL, **keywords, frame_skip=skip) for skip in (1, 7))
+    info, has_ended = each.reset(seed=3)[1], False
+    skipping.reset(seed=3)
+    while not has_ended:
+        bearing = Pose(*info["truth"]["pose"]).relative(*info["truth"]["ball"])[1]
+        action, total = np.array([1, 0, bearing, 0, 0.3, 0]), 0.0
+        for _ in range(7):
+            observation, reward, *ends, info = each.step(action)
+            total += reward
+            if has_ended := any(ends):
+                break
+        given, reward, *given_ends, given_info = skipping.step(action)
+        np.testing.assert_equal((given, given_ends, given_info["truth"]), (observation, ends, info["truth"]))
+        assert reward == pytest.approx(total, abs=1e-9)
