@@ -103,7 +103,7 @@ def draw(results: dict[str, Scores], path: Path) -> None:
         axes.plot(*place, marker, color=color)
         axes.hlines(place[1], cost.low, cost.high, color=color, alpha=0.4)
         axes.vlines(place[0], 100 * right.low, 100 * right.high, color=color, alpha=0.4)
-        axes.annotate(name, place, (6, 5), textcoords="offset points", color=color, size=9)
+        axes.annotate(name, place, (-6, 5), textcoords="offset points", ha="right", color=color, size=9)
     for axes in (above, below):
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.2)
@@ -115,7 +115,7 @@ def draw(results: dict[str, Scores], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path, help="one for each training seed")
-    parser.add_argument("--episodes", type=int, default=600)
+    parser.add_argument("--episodes", type=int, default=500)
     parser.add_argument("--first-seed", type=int, default=10_000)
     parser.add_argument(
         "--figure", type=Path, default=Path(__file__).parents[1] / "docs/learned-tabletop.png"

@@ -81,10 +81,10 @@ class SlotReader(nn.Module):
     def forward(self, observations: Mapping[str, Tensor]) -> Regions:
         table, slot = observations["boxes"][:, 2::4].nonzero(as_tuple=True)
         counts, splits, boxes, fills, marks = (
-            observations[key].unflatten(1, (self.slots, -1))[table, slot]
+            torch.unflatten(observations[key], 1, (self.slots, -1))[table, slot]
             for key in ("outcomes", "splits", "boxes", "fills", "marks")
         )
-        question, counts = observations["question"][table], counts.unflatten(1, (self.operators, _OUTCOMES))
+        question, counts = observations["question"][table], counts.view(-1, self.operators, _OUTCOMES)
         empty, labels, unknown = counts[..., 0], counts[..., 1:-1], counts[..., -1]
         form = question[:, : len(FORMS)]
         wanted = (question @ self.names).view_as(labels)
