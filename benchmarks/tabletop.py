@@ -1,7 +1,6 @@
 """Time the tabletop's steps beside stock `getCameraImage` on the same scenes, on one core, in one run."""
 
 import math
-import os
 import statistics
 import time
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from chromagym.sim import meshes
 from chromagym.sim.physics import Client, position_and_quaternion, pybullet
 from chromagym.vision.operators import Operator
 from chromagym.world.scene import Box, Cylinder, Shape, transform
+from envs import use_one_core  # noqa: TID251  The script beside this one.
 
 COUNTS = 1, 4, 8, 16
 SCENES, FRAMES, STOCK_FRAMES = 7, 20, 2
@@ -77,8 +77,7 @@ def scene_ms(whole: gym.Env, windowed: gym.Env, count: int, seed: int) -> list[f
 
 
 def main() -> None:
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    use_one_core()
     print(
         "| Difficulty | Objects | Stock, ms | Whole image, ms | × stock | A look, ms | × stock | Reset, ms |"
     )

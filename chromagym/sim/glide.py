@@ -6,7 +6,7 @@ from typing import Any
 
 from chromagym.arrays import Floats, Records
 from chromagym.jit import pixel_kernel, stage
-from chromagym.sim import gait, obstacles, physics, senses
+from chromagym.sim import dynamics, gait, obstacles, senses
 from chromagym.sim import state as layout
 from chromagym.world import kinematics, robot
 from chromagym.world.scene import Body, wrap
@@ -25,13 +25,13 @@ class Glider:
     """PyBullet runs only while something loose moves or is touched; a box then pushes for the robot."""
 
     def __init__(
-        self, world: physics.World, rig: Records, state: Records, poses: Floats, solids: Sequence[Body]
+        self, world: dynamics.World, rig: Records, state: Records, poses: Floats, solids: Sequence[Body]
     ) -> None:
         self._world, self._rig, self._state, self._poses = world, rig, state, poses
         self._outlines = obstacles.outlines(solids)
         self._pose: Floats = state["pose"][0]
         self._height_m = robot.links_over_ground(robot.STANCE)[0, 2, 3]
-        self._box = world.add(Body("skirt", (robot.HULLS["skirt"],), _BOX_KG), physics.MOVER, physics.LOOSE)
+        self._box = world.add(Body("skirt", (robot.HULLS["skirt"],), _BOX_KG), dynamics.MOVER, dynamics.LOOSE)
         world.client.changeDynamics(self._box, -1, lateralFriction=0.0)
         world.movers.append(self._box)
         self.remembered: list[int] = []

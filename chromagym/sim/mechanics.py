@@ -11,7 +11,7 @@ from chromagym import assets
 from chromagym.arrays import Floats, Ints, Records, Singles
 from chromagym.checks import InputError, one_of
 from chromagym.jit import pixel_kernel
-from chromagym.sim import gait, glide, obstacles, physics, senses
+from chromagym.sim import dynamics, gait, glide, obstacles, senses
 from chromagym.sim import state as layout
 from chromagym.sim.drawing import Drawing
 from chromagym.sim.walk import Walker
@@ -37,7 +37,7 @@ class _Stretch(NamedTuple):
     """A few seconds of an episode: how they began, and each action, or body moved, since."""
 
     seed: int
-    snapshot: physics.Snapshot
+    snapshot: dynamics.Snapshot
     poses: Floats
     state: Records
     events: list[tuple[int | None, Floats, int]]
@@ -69,7 +69,7 @@ class Mechanics:
         self._window = Drawing(bodies, window=True) if window else None
         self._drawing = Drawing(bodies) if drawable else None
         solids = [obstacles.solid_part(body) for body in bodies]
-        self._world = physics.World(solids, self.poses[: self._given])
+        self._world = dynamics.World(solids, self.poses[: self._given])
         parts = (self._world, self._rig, self._state, self.poses)
         self._mover = (
             glide.Glider(*parts, solids)
@@ -124,13 +124,13 @@ class Mechanics:
             if part is not None:
                 part.client.close()
 
-    def _begin(self, seed: int, snapshot: physics.Snapshot) -> None:
+    def _begin(self, seed: int, snapshot: dynamics.Snapshot) -> None:
         """Start a stretch from plain numbers, so that a copy can start from the very same ones."""
         self._world.resume(snapshot)
         self._stretch = _Stretch(seed, snapshot, self.poses.copy(), _copied(self._state), [])
         self._frame = 0
         deviates = np.random.default_rng(seed).standard_normal((_STRETCH_FRAMES, 2 + layout.OUTPUTS))
-        self._noise = deviates[::-1].copy()  # The order that seeded results depend on.
+        self._noise = deviates[::-1].copy()  # Seeded results depend on this order.
 
     def _current_stretch(self) -> _Stretch:
         if self._stretch is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from chromagym.arrays import Floats, Records
 from chromagym.jit import inlined, pixel_kernel
-from chromagym.sim.physics import MAX_SHAPES
+from chromagym.sim.dynamics import MAX_SHAPES
 from chromagym.world.scene import Body, Box, Cylinder, Prism, Shape, Sphere, transform
 
 OUTLINE = np.dtype(

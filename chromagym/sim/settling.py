@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from chromagym.arrays import Floats
-from chromagym.sim import physics
+from chromagym.sim import dynamics, physics
 from chromagym.world.scene import Body, transform
 
 _STEP_S = 1 / 120
@@ -18,10 +18,10 @@ class Settler:
     """Every body is built once, since PyBullet never frees a shape. Those not in use sleep underground."""
 
     def __init__(self, stock: Sequence[Body]) -> None:
-        world = physics.World((), np.empty((0, 3, 4)))
+        world = dynamics.World((), np.empty((0, 3, 4)))
         self.client = world.client
         self.client.setPhysicsEngineParameter(fixedTimeStep=_STEP_S)
-        self._ids = [world.add(body, physics.LOOSE, 0) for body in stock]
+        self._ids = [world.add(body, dynamics.LOOSE, 0) for body in stock]
         for index in range(len(stock)):
             self._shelve(index)
 
@@ -37,7 +37,7 @@ class Settler:
         for body_id, drop, velocity in zip(ids, drops, velocities.tolist(), strict=True):
             client.put(body_id, drop)
             client.resetBaseVelocity(body_id, velocity, (0, 0, 0))
-            client.setCollisionFilterGroupMask(body_id, -1, physics.LOOSE, physics.LOOSE | physics.GROUND)
+            client.setCollisionFilterGroupMask(body_id, -1, dynamics.LOOSE, dynamics.LOOSE | dynamics.GROUND)
         for _ in range(_MOST_CHECKS):
             for _ in range(_STEPS_PER_CHECK):
                 client.stepSimulation()
@@ -55,5 +55,5 @@ class Settler:
     def _shelve(self, index: int) -> None:
         client, body_id = self.client, self._ids[index]
         client.put(body_id, transform((index, 0, -100)))
-        client.setCollisionFilterGroupMask(body_id, -1, physics.LOOSE, 0)  # This also drops its contacts.
+        client.setCollisionFilterGroupMask(body_id, -1, dynamics.LOOSE, 0)  # This also drops its contacts.
         client.changeDynamics(body_id, -1, activationState=client.ACTIVATION_STATE_SLEEP)

@@ -8,7 +8,7 @@ import numpy as np
 
 from chromagym.arrays import Floats, Records
 from chromagym.jit import pixel_kernel
-from chromagym.sim import gait, physics, senses
+from chromagym.sim import dynamics, gait, senses
 from chromagym.world import kinematics, robot
 
 PAW_FRICTION = 0.34
@@ -21,7 +21,7 @@ class Walker:
     """`trots` swaps the trunk's and the knees' collision shapes for one skirt around the legs."""
 
     def __init__(
-        self, world: physics.World, rig: Records, state: Records, poses: Floats, *, trots: bool
+        self, world: dynamics.World, rig: Records, state: Records, poses: Floats, *, trots: bool
     ) -> None:
         self._world, self._rig, self._state, self._trots = world, rig, state, trots
         self._links = poses[-len(robot.LINKS) :]
@@ -37,11 +37,11 @@ class Walker:
         for link in range(len(robot.LINKS)):
             is_leg = link in robot.PAWS[:, 0]
             friction = PAW_FRICTION if is_leg else 0.0 if trots else 0.3
-            meets = physics.GROUND if is_leg and trots else ~physics.MOVER
+            meets = dynamics.GROUND if is_leg and trots else ~dynamics.MOVER
             meets *= bool(client.getCollisionShapeData(self.body_id, link - 1))  # Or it is tested, in vain.
             # Without anchors a standing robot creeps.
             client.changeDynamics(self.body_id, link - 1, lateralFriction=friction, frictionAnchor=is_leg)
-            client.setCollisionFilterGroupMask(self.body_id, link - 1, physics.MOVER, meets)
+            client.setCollisionFilterGroupMask(self.body_id, link - 1, dynamics.MOVER, meets)
 
     def reset(self) -> None:
         """Take the place and the joint angles that the links and the state have."""

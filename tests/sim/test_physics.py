@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from chromagym.checks import InputError
-from chromagym.sim import physics
+from chromagym.sim import dynamics, physics
 from chromagym.sim.mechanics import Mechanics
 from chromagym.world import field
 from chromagym.world.scene import Body, Box, Pose, Shape, transform
@@ -113,7 +113,7 @@ def test_quaternions_give_back_the_rotation():
 def test_a_dropped_block_lands_on_a_table_and_sleeps():
     table = Body("table", (Shape(Box((1, 1, 0.1)), "white", (0, 0, 0.7)),))
     block = Body("block", (Shape(Box((0.1, 0.1, 0.1)), "red"),), mass_kg=0.1)
-    world = physics.World([table, block], np.zeros((2, 3, 4)))
+    world = dynamics.World([table, block], np.zeros((2, 3, 4)))
     world.reset(np.array([transform(), transform((0.2, 0, 0.9))]))
     for _ in range(60):
         world.advance()

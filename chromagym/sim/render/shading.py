@@ -127,13 +127,11 @@ def _join_sides(stretch: Stretch, deepest_m: float) -> None:
 
 
 @inlined
-def _width_px(width_m: float, view: View, nearness: float) -> int:
-    """The most tiles, as a power of two, that span no more than `width_m` at a nearness; at least one."""
-    width_px, step = tiles.SIZE, column_of(view.rays, 0)
-    if width_m > 0:
-        room_px = width_m * min(nearness, _NEAREST) / math.sqrt(dot(step, step))
-        while 2 * width_px <= room_px:
-            width_px *= 2
+def _whole_tiles(room_px: float) -> int:
+    """The pixels in the most tiles that fit, as a power of two; at least one tile."""
+    width_px = tiles.SIZE
+    while 2 * width_px <= room_px:
+        width_px *= 2
     return width_px
 
 
@@ -218,6 +216,7 @@ def shade(
     """
     lights, view = Lights(sources, response, flicker, lit, shaded), views[0]
     dark, widest_m = (simd.splat(0), simd.splat(0), simd.splat(0)), _widest_m(lights)
+    widest_px = widest_m / math.sqrt(dot(column_of(view.rays, 0), column_of(view.rays, 0)))  # At 1 m.
     for top in tiles.tops(view):
         for slot in range(STRETCHES):
             stretches[slot].solid = NOTHING
@@ -235,11 +234,11 @@ def shade(
                     rows = 0
                 elif evenness != _UNEVEN and only_face(solid) >= 0 and not glosses[material]:
                     is_lit, spot = evenness == _LIT, Spot(top, left, True)
-                    width_m = widest_m if is_lit and owner == carpet else 0.0
-                    width = _width_px(width_m, view, span(spans, tiles.FARTHEST, top, left))
+                    room_px = widest_px * min(span(spans, tiles.FARTHEST, top, left), _NEAREST)
+                    width_px = _whole_tiles(room_px) if is_lit and owner == carpet else tiles.SIZE
                     if not (is_lit and stretch.solid == index):
                         stretch.right = -1
-                    _move(stretch, width, width_m, solid, material, lights, view, spot)
+                    _move(stretch, width_px, widest_m, solid, material, lights, view, spot)
                     stretch.solid = index if is_lit else NOTHING
                     smooth = rows & ~stretch.rough
                 across, rough = simd.ramp() + (left - stretch.left), rows & ~smooth
