@@ -28,7 +28,7 @@ def noise_table(width: int) -> Singles:
 
 
 @inlined
-def _level(signal: Lanes, white: float) -> Lanes:
+def _level(signal: Lanes, white: np.float32) -> Lanes:
     return simd.rough_sqrt(simd.minimum(simd.maximum(signal, 1e-20), white))
 
 

@@ -1,6 +1,7 @@
 """Shadows: a ray from each lamp to each visible point that a solid might hide from it."""
 
 import math
+import typing
 
 import numpy as np
 
@@ -26,7 +27,7 @@ from chromagym.sim.render.vectors import (
 )
 
 _CLEARANCE_M = np.float32(0.001)  # A surface this close behind a solid touches it, and is not in its shadow.
-_LEAST_M, _LONGEST_M = np.float32(0.001), np.float32(10)
+_LEAST_M, _LONGEST_M = typing.cast(float, np.float32(0.001)), np.float32(10)
 _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 

@@ -212,7 +212,7 @@ def span(spans: Singles, plane: int, top: int, left: int) -> Any:
 
 
 @inlined
-def set_span(spans: Singles, plane: int, top: int, left: int, value: float) -> None:
+def set_span(spans: Singles, plane: int, top: int, left: int, value: float | np.float32) -> None:
     simd.put(spans, (plane, top >> 3, left >> 3), value)
 
 
