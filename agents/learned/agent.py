@@ -34,6 +34,12 @@ class TrainedAgent(Policy):
         self._network, self._is_deterministic = trained.network, deterministic
         self._feed = _feeder(trained.network.observation_space, briefing.observation_space)
         self._resting = np.zeros(_unused(trained.network.action_space, briefing.action_space), np.float32)
+        if isinstance(briefing, TabletopBriefing):
+            given = [tool.name for tool in briefing.operators]
+            if (wanted := getattr(trained.network, "operators", given)) != given:
+                raise InputError(
+                    f"The model was trained on the operators {wanted}, and this env's are {given}"
+                )
         is_timed = trained.step_s and isinstance(briefing, SoccerBriefing)
         self._repeats = max(round((trained.step_s or 0) / briefing.step_s), 1) if is_timed else 1
         self.reset()

@@ -98,7 +98,7 @@ class SlotPolicy(ActorCriticPolicy):
         operators: Sequence[str] = tuple(OPERATORS),
         **keywords: Any,
     ) -> None:
-        self._width, self._operators = width, list(operators)
+        self._width, self.operators = width, list(operators)
         super().__init__(observation_space, action_space, lr_schedule, **keywords)
 
     def forward(self, obs: PyTorchObs, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
@@ -122,12 +122,12 @@ class SlotPolicy(ActorCriticPolicy):
         return self.action_dist.proba_distribution(logits), values
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.network = SlotNetwork(SlotReader(self.observation_space, self._operators), self._width)
+        self.network = SlotNetwork(SlotReader(self.observation_space, self.operators), self._width)
         settings = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **settings)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | {"width": self._width, "operators": self._operators}
+        return super()._get_constructor_parameters() | {"width": self._width, "operators": self.operators}
 
 
 def _hidden(inputs: int, outputs: int) -> nn.Module:

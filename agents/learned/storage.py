@@ -35,7 +35,7 @@ def save_weights(model: BaseAlgorithm, path: Path) -> None:
     description = {
         "algorithm": notes["train"]["algorithm"],
         "network": notes["network"],
-        "options": notes["train"]["settings"].get("policy_kwargs", {}),
+        "options": notes["options"],
         "use_sde": model.use_sde,
         "senses": {key: [space.shape, str(space.dtype)] for key, space in model.observation_space.items()},
         "actions": int(actions.n) if isinstance(actions, spaces.Discrete) else actions.shape,

@@ -13,7 +13,9 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from chromagym.agents.learned.networks import ALGORITHMS, policy_of
 from chromagym.checks import InputError, one_of, parse
+from chromagym.scenarios.episode import table_of
 from chromagym.scenarios.training.settings import Training
+from chromagym.vision.operators import OPERATORS
 
 _OURS = {"policy", "env", "seed", "verbose", "_init_setup_model"}
 _PPO = {"n_steps": 128, "batch_size": 128, "n_epochs": 4}
@@ -26,10 +28,15 @@ def network_for(training: Training, env: gym.Env[Any, Any]) -> str:
     is_table, keys = isinstance(env.action_space, spaces.Discrete), env.observation_space.keys()
     if is_table and training.algorithm == "SAC":
         raise InputError("train.algorithm: SAC needs continuous actions, so the tabletop takes PPO")
-    own = "slots" if is_table and not training.senses else "spots" if "image" in keys else "sb3"
+    has_slots = is_table and not training.senses and set(_operators(env)) <= OPERATORS.keys()
+    own = "slots" if has_slots else "spots" if "image" in keys else "sb3"
     if training.network not in ("auto", "sb3", own):
         raise InputError(f"train.network: {training.network} does not fit this env; choose {own} or auto")
     return own if training.network == "auto" else training.network
+
+
+def _operators(env: gym.Env[Any, Any]) -> list[str]:
+    return [tool.name for tool in table_of(env).briefing.operators]
 
 
 def keywords_for(training: Training, env: gym.Env[Any, Any]) -> dict[str, Any]:
@@ -56,7 +63,8 @@ def keywords_for(training: Training, env: gym.Env[Any, Any]) -> dict[str, Any]:
     for name in {"n_steps", "n_epochs", "batch_size", "buffer_size", "learning_rate"} & keywords.keys():
         if keywords[name] <= 0:
             raise InputError(f"train.settings: {name} must be above 0, not {keywords[name]}")
-    return keywords
+    own = {"operators": _operators(env)} if network_for(training, env) == "slots" else {}
+    return keywords | {"policy_kwargs": own | (keywords["policy_kwargs"] or {})}
 
 
 def _check_memory(needed_bytes: int, key: str) -> None:
@@ -68,7 +76,7 @@ def _check_memory(needed_bytes: int, key: str) -> None:
 
 
 def new_model(training: Training, network: str, keywords: dict[str, Any], env: VecEnv) -> BaseAlgorithm:
-    policy, options = policy_of(training.algorithm, network, keywords["policy_kwargs"] or {})
+    policy, options = policy_of(training.algorithm, network, keywords["policy_kwargs"])
     chosen: dict[str, Any] = keywords | {"policy_kwargs": options, "seed": training.seed}
     try:
         return ALGORITHMS[training.algorithm](policy, env, **chosen)

@@ -90,6 +90,7 @@ class _Trainer(BaseCallback):
                 "env_args": self._main.model_dump(mode="json")["env_args"],
                 "train": training.model_dump(mode="json", exclude=_MAY_CHANGE),
                 "network": learners.network_for(training, env),
+                "options": self._keywords["policy_kwargs"],
                 "step_s": briefing_of(env).step_s,
                 "curve": [],
             }
@@ -101,7 +102,7 @@ class _Trainer(BaseCallback):
         training, stored = self._training, folder.stored_notes(out)
         if stored:
             _check_same(stored, self.notes, out)
-            self.notes, last = stored, stored["curve"][-1]
+            self.notes, last = self.notes | stored, stored["curve"][-1]
             self._cpu_s, self._env_cpu_s = last["cpu_s"], last["env_cpu_s"]
         steps = stored["curve"][-1]["steps"] if stored else 0
         self._enter_stage(steps)

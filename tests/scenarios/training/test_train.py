@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from chromagym import make_agent
+from chromagym import InputError, make_agent
 from chromagym.scenarios import output
 from chromagym.scenarios.episode import play
 from chromagym.scenarios.reader import load_scenario
@@ -58,7 +58,7 @@ def test_ppo_clearly_beats_random(tmp_path):
     [
         "env: AiboGoToPose-v0\nenv_args: {camera: small, observation: blobs, time_limit_s: 0.2}",
         "env: AiboColorLearning-v0\nenv_args: {locomotion: joints, time_limit_s: 0.2}",
-        "env: TabletopQuery-v0\nenv_args: {objects: 1, time_limit_s: 1}",
+        "env: TabletopQuery-v0\nenv_args: {objects: 1, time_limit_s: 1, operators: [shape, color]}",
     ],
 )
 def test_the_defaults_suit_each_kind_of_env(command, tmp_path, settings):
@@ -74,6 +74,10 @@ def test_the_defaults_suit_each_kind_of_env(command, tmp_path, settings):
             for name in ("model.zip", "weights.npz")
         )
     assert first == second
+    if "operators" in settings:
+        reordered = load_scenario(scenario).make_env(operators=["color", "shape"])
+        with reordered, pytest.raises(InputError, match="trained on the operators"):
+            make_agent(f"sb3:{tmp_path}/out/weights.npz", reordered)
 
 
 def test_what_a_training_leaves(trained):
