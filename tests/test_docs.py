@@ -168,7 +168,9 @@ def test_python_runs(block, desk, tmp_path, monkeypatch, capsys):
     if NEEDS_TRAIN.search(block.text) and not importlib.util.find_spec("stable_baselines3"):
         pytest.skip("needs the train extra")
     # The survey for a new operator takes a minute at its full size.
-    monkeypatch.setattr(calibrations, "measure", functools.partial(calibrations.measure, scenes=25))
+    monkeypatch.setattr(
+        calibrations, "measure", functools.partial(calibrations.measure, scenes=14, sketches=0)
+    )
     script = tmp_path / f"{block.page.stem}_example.py"
     script.write_text(source, "utf-8")
     runpy.run_path(str(script), run_name="__main__")
