@@ -23,6 +23,14 @@ env_args: {{locomotion: glide, time_limit_s: 0.1, camera: small}}
 agent: {agent}
 seeds: {seeds}
 """
+STILL = """
+import numpy as np
+
+class Still:
+    def __init__(self, briefing): pass
+    def reset(self, seed): pass
+    def act(self, observation): return np.zeros(6, np.float32)
+"""
 CHASE = "run constant --set agent=static --set env_args.rounds=99 --set env_args.time_limit_s={0}"
 TIGER = """
 discount: 0.95
@@ -64,8 +72,9 @@ def _write_inputs() -> list[float]:
     from chromagym.media import learn_colors, pictures, video
 
     _write_models()
+    Path("still.py").write_text(STILL)
     for seeds in (1000, 10_000):
-        Path(f"{seeds}.yaml").write_text(SHORT_EPISODES.format(seeds=seeds, agent="odometry"))
+        Path(f"{seeds}.yaml").write_text(SHORT_EPISODES.format(seeds=seeds, agent="still:Still"))
     for name, size in {"small": SMALL, "hd": FULL_HD}.items():
         with gym.make(BALL, truth=True, **camera(size)) as env:
             for seed in range(PICTURES):
