@@ -89,7 +89,7 @@ def program(words: Sequence[str], kernels: str | None = None) -> Measurement:
         command = [sys.executable, "-S", "-c", _LAUNCHER, *words]
         done = subprocess.run(command, env=variables, capture_output=True, text=True)
         if done.returncode:
-            sys.exit(f"{' '.join(words)} ended with status {done.returncode}:\n{done.stderr}")
+            raise ChildProcessError(f"{' '.join(words)} ended with status {done.returncode}:\n{done.stderr}")
         if kernels or COMPILING not in done.stderr:
             break
         shutil.rmtree("out", ignore_errors=True)  # Or it would resume.

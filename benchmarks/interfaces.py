@@ -12,6 +12,7 @@ import os
 import re
 import sys
 import tempfile
+from collections.abc import Iterator
 
 import interface_calls
 import interface_commands
@@ -29,8 +30,8 @@ def number(value: float | None) -> str:
     return "" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def show(group: Group, match: str) -> None:
-    """A table, a row at a time. Growth is that of the last time."""
+def show(group: Group, match: str) -> Iterator[str]:
+    """Print a table, a row at a time, and yield the causes of failures. Growth is that of the last time."""
     wanted = [case for case in group.cases if re.search(match, case.name)]
     if not wanted:
         return
@@ -41,10 +42,13 @@ def show(group: Group, match: str) -> None:
     found: dict[str, Measurement] = {}
     for case in group.cases:
         if case in wanted or any(each.usual is case for each in wanted):
-            own = found[case.name] = case.measure()
+            try:
+                own = found[case.name] = case.measure()
+            except ChildProcessError as error:
+                yield str(error)
+                continue
             growth = [None] * 3
-            if case.usual:
-                usual = found[case.usual.name]
+            if case.usual and (usual := found.get(case.usual.name)):
                 growth = [case.job, own.times[-1] / usual.times[-1], own.peak_mb / usual.peak_mb]
             cells = [case.name, *map(number, [*own.times, own.peak_mb, *growth])]
             print(f"| {' | '.join(cells[: len(header)])} |", flush=True)
@@ -60,8 +64,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
         os.environ[CLOCK] = "process_time" if options.cpu else "perf_counter"
-        for name in options.only:
-            show(GROUPS[name], options.match)
+        failures = [cause for name in options.only for cause in show(GROUPS[name], options.match)]
+    sys.exit("\n".join(failures) or None)
 
 
 if __name__ == "__main__":
