@@ -5,6 +5,9 @@ BIN := .venv/bin
 TORCH := $(if $(PIP_FIND_LINKS),--find-links "$(PIP_FIND_LINKS)",--torch-backend cpu)
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 
+# Without bytecode, each process that the tests start would parse torch, SciPy and numba again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint regress paper bench bench-peers
 
 demo: .venv/base
