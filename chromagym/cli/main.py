@@ -24,7 +24,7 @@ from chromagym.cli import list as list_command
 from chromagym.cli.errors import without_traceback
 from chromagym.cli.group import Group
 
-COMPILING = "Compiling for this machine, for up to 20 s. This happens once after an install or update."
+COMPILING = "Compiling for this machine, for about 15 s. This happens once after an install or update."
 
 app = typer.Typer(
     cls=Group,
