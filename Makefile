@@ -15,7 +15,7 @@ demo: .venv/base
 	$(BIN)/chromagym run demo-question --out out/demo-question --link out/demo
 
 test: .venv/extras
-	$(BIN)/pytest -n auto
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/extras
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ Each returns the chance of a fall at least this large if `before` and `after` ar
 Scores may be minus infinity.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -37,7 +38,7 @@ def unpaired_p(before: Floats, after: Floats) -> float:
     for old, new in zip(np.array_split(before, blocks), np.array_split(after, blocks), strict=True):
         ranks = _doubled_ranks(np.concatenate([old, new]))
         least = int(np.sort(ranks)[: len(new)].sum())
-        chances = np.convolve(chances, _sums_of_half(np.sort(ranks))[least:])
+        chances = np.convolve(chances, _sums_of_half(tuple(sorted(ranks.tolist())))[least:])
         observed += int(ranks[len(old) :].sum()) - least
     return min(1.0, float(chances[: observed + 1].sum()))
 
@@ -49,14 +50,15 @@ def _doubled_ranks(values: Floats) -> Ints:
     return ranks
 
 
-def _sums_of_half(ranks: Ints) -> Floats:
+@functools.lru_cache(256)  # Scores with no ties all have the same ranks.
+def _sums_of_half(ranks: tuple[int, ...]) -> Floats:
     """The chance of each total, when half of these rising ranks are drawn without replacement."""
     size = len(ranks) // 2
-    ways = np.zeros((size + 1, ranks[size:].sum() + 1))  # By how many are drawn, and their total.
+    ways = np.zeros((size + 1, sum(ranks[size:]) + 1))  # By how many are drawn, and their total.
     ways[0, 0] = 1
-    for seen, rank in enumerate(ranks.tolist()):
+    for seen, rank in enumerate(ranks):
         fewest, most = max(0, seen - size), min(seen, size - 1)
-        reach = int(ranks[seen - most : seen].sum()) + 1
+        reach = sum(ranks[seen - most : seen]) + 1
         ways[fewest + 1 : most + 2, rank : rank + reach] += ways[fewest : most + 1, :reach].copy()
     chances: Floats = ways[size] / math.comb(len(ranks), size)
     return chances
