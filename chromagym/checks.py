@@ -2,18 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, Any
-
-from chromagym import lazy
-
-if TYPE_CHECKING:
-    from chromagym.validation import Settings as Settings
-    from chromagym.validation import parse as parse
-    from chromagym.validation import refusing as refusing
-else:
-    __getattr__ = lazy.names_from(
-        dict.fromkeys(("Settings", "parse", "refusing"), "chromagym.validation"), __name__
-    )
+from typing import Any
 
 _LONGEST_MESSAGE = 3000
 

@@ -5,11 +5,12 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import gymnasium as gym
 
-from chromagym.checks import InputError, parse
+from chromagym.checks import InputError
 from chromagym.envs.keywords import CommonSettings
 from chromagym.envs.randomization import Variation
 from chromagym.sim.camera import CameraSettings
 from chromagym.sim.lamps import Lamps
+from chromagym.validation import parse
 
 Keywords = TypeVar("Keywords", bound=CommonSettings)
 Built = TypeVar("Built")

@@ -5,11 +5,12 @@ from typing import Annotated, Literal, Self
 
 import pydantic
 
-from chromagym.checks import Settings, one_of
+from chromagym.checks import one_of
 from chromagym.envs.randomization import RandomizationChoice
 from chromagym.sim.camera import CameraSettings
 from chromagym.sim.lighting import Kelvin, Lighting, Lux, Spectrum, choose_lighting
 from chromagym.sim.units import Period
+from chromagym.validation import Settings
 
 
 def choice(*names: str) -> pydantic.BeforeValidator:

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from chromagym.arrays import Floats
-from chromagym.checks import refusing
 from chromagym.sim.camera import CameraSettings
+from chromagym.validation import refusing
 from chromagym.world import room
 from chromagym.world.scene import Pose, transform
 

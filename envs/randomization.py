@@ -6,12 +6,13 @@ import numpy as np
 import pydantic
 
 from chromagym.arrays import Floats
-from chromagym.checks import InputError, Settings, one_of
+from chromagym.checks import InputError, one_of
 from chromagym.sim import spectra
 from chromagym.sim.camera import LIMITS, CameraSettings, Gain, Noise, Shutter, Vignetting, WhiteBalance
 from chromagym.sim.schedule import PAIR
 from chromagym.sim.tracks import between
 from chromagym.sim.units import quantity
+from chromagym.validation import Settings
 
 PRESETS: dict[str, dict[str, Any]] = {
     "camera": {"camera": 1},

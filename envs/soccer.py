@@ -12,7 +12,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from chromagym.arrays import Bytes, Floats
-from chromagym.checks import InputError, parse
+from chromagym.checks import InputError
 from chromagym.envs import overview
 from chromagym.envs.base import BaseEnv
 from chromagym.envs.blobs import BlobFinder
@@ -21,6 +21,7 @@ from chromagym.envs.settings import EpisodeOptions, SoccerSettings
 from chromagym.sim.camera import Camera
 from chromagym.sim.lamps import Lamps
 from chromagym.sim.mechanics import Mechanics
+from chromagym.validation import parse
 from chromagym.vision.images import as_rgb
 from chromagym.world import robot
 from chromagym.world.briefing import SoccerBriefing, Task

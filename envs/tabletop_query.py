@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chromagym.arrays import Bytes
-from chromagym.checks import InputError, parse
+from chromagym.checks import InputError
 from chromagym.envs import quiz
 from chromagym.envs.base import BaseEnv
 from chromagym.envs.table import Table
 from chromagym.envs.tabletop_settings import TabletopOptions, TabletopSettings
 from chromagym.sim.lamps import Lamps
 from chromagym.sim.lighting import Lighting
+from chromagym.validation import parse
 from chromagym.vision.background import Background
 from chromagym.vision.costs import operator_tools, splitter_tools
 from chromagym.vision.inspection import Inspection

@@ -17,9 +17,10 @@ import pydantic
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv, utils
 from numpy.typing import NDArray
 
-from chromagym.checks import InputError, Settings, parse
+from chromagym.checks import InputError
 from chromagym.envs.keywords import choice
 from chromagym.sim.camera import WHOLE
+from chromagym.validation import Settings, parse
 
 MAX_ENVS = 4096
 _GRACE_S = 5.0

@@ -7,13 +7,14 @@ import gymnasium as gym
 import pydantic
 
 from chromagym.agents.base import Knowledge, Learner
-from chromagym.checks import InputError, Settings
+from chromagym.checks import InputError
 from chromagym.scenarios.episode import Step, briefing_of, play
 from chromagym.scenarios.factories import Recipe
 from chromagym.scenarios.oracle import fit_to_truth
 from chromagym.scenarios.seeding import seeded_agent
 from chromagym.sim.fixtures import Colored
 from chromagym.sim.lighting import Lux
+from chromagym.validation import Settings
 
 CALIBRATION_SEED = 0
 MAX_LIGHTS = 32

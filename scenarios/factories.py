@@ -13,12 +13,13 @@ import numpy as np
 
 from chromagym.agents.base import Agent
 from chromagym.agents.learned import names as learned
-from chromagym.checks import InputError, Settings, one_of, parse, unknown
+from chromagym.checks import InputError, one_of, unknown
 from chromagym.files import allow_local_imports
 from chromagym.scenarios.arenas import BUILT_IN, Arena, Briefing, arena_of
 from chromagym.scenarios.fingerprint import note_import
 from chromagym.scenarios.scoring.fixed_walk import Segmenter
 from chromagym.scenarios.user_code import Source, files_named, module_of
+from chromagym.validation import Settings, parse
 from chromagym.world.briefing import SoccerBriefing
 
 _FUNCTIONS: dict[str, Callable[[Any], Any]] = {}

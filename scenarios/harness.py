@@ -8,11 +8,12 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from chromagym.agents.base import Agent, Observation, Policy
-from chromagym.checks import InputError, Settings, parse
+from chromagym.checks import InputError
 from chromagym.scenarios.arenas import Briefing
 from chromagym.scenarios.calibrations import calibration_for
 from chromagym.scenarios.color_lessons import CalibrationLight, CalibrationLights
 from chromagym.scenarios.factories import Recipe, new_agent, sources_in
+from chromagym.validation import Settings, parse
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv

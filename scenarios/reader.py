@@ -4,10 +4,11 @@ import os
 import unicodedata
 from pathlib import Path
 
-from chromagym.checks import InputError, parse, unknown
+from chromagym.checks import InputError, unknown
 from chromagym.files import read_within
 from chromagym.scenarios.plain_yaml import MAX_BYTES, read_yaml
 from chromagym.scenarios.scenario import Scenario
+from chromagym.validation import parse
 
 BUILTIN = {path.stem: path for path in sorted((Path(__file__).parent / "builtin").glob("*.yaml"))}
 

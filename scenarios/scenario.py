@@ -10,7 +10,7 @@ import pydantic
 from pydantic import AfterValidator, Discriminator, Field, Tag
 
 from chromagym import ENVS
-from chromagym.checks import InputError, Settings, one_of, parse, unknown
+from chromagym.checks import InputError, one_of, unknown
 from chromagym.envs.pitch import Pitch
 from chromagym.envs.settings import SoccerSettings
 from chromagym.scenarios.arenas import SOCCER, Arena, arena_of, env_class
@@ -20,6 +20,7 @@ from chromagym.scenarios.factories import Recipe, check_fit, check_name, sources
 from chromagym.scenarios.scoring.metrics import Metric
 from chromagym.scenarios.training.settings import Training
 from chromagym.scenarios.user_code import Source, files_named
+from chromagym.validation import Settings, parse
 from chromagym.world.scene import Pose
 
 FIRST_SEED = 10_000

@@ -16,13 +16,14 @@ import pytest
 from PIL import Image
 
 from chromagym import pomdp
-from chromagym.checks import InputError, refusing
+from chromagym.checks import InputError
 from chromagym.media import labelme, learn_colors
 from chromagym.scenarios.dotted import as_assignments, assign, parse_assignments, parse_axes
 from chromagym.scenarios.gating.baseline import read_baseline, write_baseline
 from chromagym.scenarios.reader import load_scenario
 from chromagym.scenarios.sweeping.plan import make_plan
 from chromagym.sim.units import Kelvin, Lux, Metres, Seconds, Share
+from chromagym.validation import refusing
 from chromagym.world.questions import EXAMPLES, read_question
 
 EFFORT = int(os.environ.get("CHROMAGYM_FUZZ", "1"))

@@ -11,7 +11,7 @@ from chromagym.agents.base import Event
 from chromagym.agents.planning.planner import Planner
 from chromagym.agents.senses import Senses, View
 from chromagym.agents.static import StaticAgent
-from chromagym.checks import Settings, parse
+from chromagym.validation import Settings, parse
 from chromagym.world.briefing import SoccerBriefing
 
 

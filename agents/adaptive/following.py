@@ -15,7 +15,7 @@ from chromagym.agents.projection import appearance, is_near
 from chromagym.agents.samples import shaded, typical
 from chromagym.agents.senses import Palette, Place, Senses, View
 from chromagym.arrays import Bytes, Floats
-from chromagym.checks import Settings
+from chromagym.validation import Settings
 from chromagym.vision import ColorMap, Gaussian
 from chromagym.vision.adaptive import AdaptiveSegmenter
 from chromagym.world.briefing import SoccerBriefing

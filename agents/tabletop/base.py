@@ -11,7 +11,8 @@ from chromagym.agents.base import Event, Knowledge, Observation, Policy
 from chromagym.agents.tabletop.statistics import Statistics
 from chromagym.agents.tabletop.survey import Survey, shipped_survey
 from chromagym.arrays import Floats
-from chromagym.checks import InputError, Settings, parse
+from chromagym.checks import InputError
+from chromagym.validation import Settings, parse
 from chromagym.world.board import Board, TabletopBriefing
 
 

@@ -11,7 +11,7 @@ from chromagym.agents.tabletop.region import RegionModel, rounded_size, shared
 from chromagym.agents.tabletop.scene import Scene, presumption, right_answers
 from chromagym.agents.tabletop.states import States, finding_count
 from chromagym.arrays import Floats
-from chromagym.checks import Settings
+from chromagym.validation import Settings
 from chromagym.world.board import STAKE, Board
 
 _DOUBT = 1e-6

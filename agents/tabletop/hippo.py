@@ -18,7 +18,7 @@ from chromagym.agents.tabletop.region import RegionModel
 from chromagym.agents.tabletop.scene import right_answers
 from chromagym.agents.tabletop.upper import UpperProblem, solve_upper
 from chromagym.arrays import Ints
-from chromagym.checks import Settings
+from chromagym.validation import Settings
 from chromagym.world.board import Board
 from chromagym.world.things import FEATURES
 

@@ -20,7 +20,7 @@ from chromagym.agents.tabletop.states import States, states_for
 from chromagym.agents.tabletop.statistics import Statistics
 from chromagym.agents.tabletop.weighing import Weighing
 from chromagym.arrays import Bools, Floats
-from chromagym.checks import Settings
+from chromagym.validation import Settings
 from chromagym.world.board import STAKE, Board
 from chromagym.world.questions import Question
 from chromagym.world.things import CONTENTS, FEATURES

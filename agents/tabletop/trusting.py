@@ -12,7 +12,7 @@ from chromagym.agents.tabletop.region import rounded_size
 from chromagym.agents.tabletop.states import states_for
 from chromagym.agents.tabletop.statistics import Statistics
 from chromagym.arrays import Floats, Ints
-from chromagym.checks import Settings
+from chromagym.validation import Settings
 from chromagym.world.board import Board
 from chromagym.world.questions import Question
 from chromagym.world.things import FEATURES

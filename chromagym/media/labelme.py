@@ -12,9 +12,10 @@ import pydantic
 from PIL import Image, ImageDraw
 
 from chromagym.arrays import Ints
-from chromagym.checks import InputError, one_of, parse
+from chromagym.checks import InputError, one_of
 from chromagym.files import read_within
 from chromagym.media.pictures import MAX_PIXELS, decoded
+from chromagym.validation import parse
 
 MAX_BYTES = 256 << 20
 MAX_SHAPES, MAX_POINTS = 10_000, 100_000

@@ -9,12 +9,13 @@ import numpy as np
 import pydantic
 
 from chromagym.arrays import Bytes, Floats, Singles
-from chromagym.checks import Settings, one_of, unknown
+from chromagym.checks import one_of, unknown
 from chromagym.sim import spectra
 from chromagym.sim.lamps import Lamps
 from chromagym.sim.render import blur, sensor, tiles
 from chromagym.sim.render.renderer import Look, Renderer, aligned, padded
 from chromagym.sim.units import MAX_KELVIN, MIN_KELVIN, quantity
+from chromagym.validation import Settings
 from chromagym.world.camera import Pinhole
 from chromagym.world.scene import Body
 

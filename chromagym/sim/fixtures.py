@@ -5,9 +5,9 @@ from typing import Annotated, Self
 
 import pydantic
 
-from chromagym.checks import Settings
 from chromagym.sim import spectra
 from chromagym.sim.units import Kelvin, Lux, Metres, quantity
+from chromagym.validation import Settings
 from chromagym.world import room
 
 MAX_LAMPS = 32

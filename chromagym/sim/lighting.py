@@ -7,10 +7,11 @@ from typing import Annotated, Any, Self
 
 import pydantic
 
-from chromagym.checks import InputError, one_of, parse, refusing, unknown
+from chromagym.checks import InputError, one_of, unknown
 from chromagym.sim.fixtures import CEILING_PANELS, Colored, Lamp, Spectrum, Sun
 from chromagym.sim.schedule import BY_NAME, Keyframe, Keyframes, RandomLight
 from chromagym.sim.units import Kelvin, Lux, Seconds, Share, quantity
+from chromagym.validation import parse, refusing
 
 __all__ = ["PRESETS", "Kelvin", "Lighting", "Lux", "Seconds", "Spectrum", "choose_lighting"]
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 import pydantic
 
-from chromagym.checks import Settings
 from chromagym.sim.fixtures import MAX_LAMPS, Colored, Level, Spectrum
 from chromagym.sim.units import Kelvin, Lux, Period, Seconds, Share
+from chromagym.validation import Settings
 
 MAX_KEYFRAMES = 10_000
 SQUARES_A_SIDE = 4

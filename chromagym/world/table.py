@@ -8,7 +8,8 @@ import numpy as np
 import pydantic
 
 from chromagym.arrays import Floats
-from chromagym.checks import InputError, Settings
+from chromagym.checks import InputError
+from chromagym.validation import Settings
 from chromagym.world.camera import Pinhole
 from chromagym.world.scene import Body, Box, Cylinder, Prism, Shape, transform
 from chromagym.world.things import EMPTY, IDENTITIES, MAX_OBJECTS, SHAPES, Kind

@@ -11,8 +11,9 @@ from typing import Annotated, Any, Self, TypeAlias
 import pydantic
 from pydantic import Field, StrictFloat, StrictInt
 
-from chromagym.checks import InputError, Settings, parse
+from chromagym.checks import InputError
 from chromagym.files import read_within, size_text, writing
+from chromagym.validation import Settings, parse
 
 FORMAT = "chromagym baseline"
 VERSION = 1

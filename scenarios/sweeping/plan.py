@@ -7,12 +7,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from chromagym.checks import InputError, parse
+from chromagym.checks import InputError
 from chromagym.scenarios.calibrations import calibration_key
 from chromagym.scenarios.dotted import as_assignments, assign, parse_axes
 from chromagym.scenarios.fingerprint import code_fingerprint
 from chromagym.scenarios.scenario import EPISODE_KEYS, Scenario
 from chromagym.scenarios.sweeping.shipping import manifest
+from chromagym.validation import parse
 
 
 class Cell(NamedTuple):

@@ -8,12 +8,13 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from chromagym.checks import InputError, parse
+from chromagym.checks import InputError
 from chromagym.scenarios.scenario import Scenario
 from chromagym.scenarios.scoring.metrics import METRICS, Outcome
 from chromagym.scenarios.sweeping import database
 from chromagym.scenarios.sweeping.plan import Plan, digest
 from chromagym.scenarios.sweeping.results import WORST_FIRST, Results
+from chromagym.validation import parse
 
 FILMED_EPISODES = 12
 """How many of each agent's worst episodes keep their frames."""

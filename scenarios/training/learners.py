@@ -12,9 +12,10 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
 from chromagym.agents.learned.networks import ALGORITHMS, policy_of
-from chromagym.checks import InputError, one_of, parse
+from chromagym.checks import InputError, one_of
 from chromagym.scenarios.episode import table_of
 from chromagym.scenarios.training.settings import Training
+from chromagym.validation import parse
 from chromagym.vision.operators import OPERATORS
 
 _OURS = {"policy", "env", "seed", "verbose", "_init_setup_model"}

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal
 import pydantic
 from pydantic import Field
 
-from chromagym.checks import Settings, one_of
+from chromagym.checks import one_of
 from chromagym.envs.keywords import choice
 from chromagym.sim.camera import WHOLE
+from chromagym.validation import Settings
 
 MAX_CHECKPOINTS = 1000
 

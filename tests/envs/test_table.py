@@ -12,12 +12,13 @@ import cv2
 import numpy as np
 import pytest
 
-from chromagym.checks import InputError, parse
+from chromagym.checks import InputError
 from chromagym.envs.table import CAMERA, Conditions, Table, TableCamera
 from chromagym.sim import meshes
 from chromagym.sim.lamps import Lamps
 from chromagym.sim.lighting import choose_lighting
 from chromagym.sim.render.renderer import Renderer
+from chromagym.validation import parse
 from chromagym.world.materials import COLORS
 from chromagym.world.things import KINDS, PAINTS, Kind
 

@@ -2,11 +2,12 @@ import cv2
 import numpy as np
 import pytest
 
-from chromagym.checks import InputError, parse
+from chromagym.checks import InputError
 from chromagym.sim.camera import READOUT_S, Camera, CameraSettings
 from chromagym.sim.lamps import Lamps
 from chromagym.sim.lighting import choose_lighting
 from chromagym.sim.render import blur, sensor
+from chromagym.validation import parse
 from chromagym.world.scene import Body, Box, Shape, transform
 
 # Y, Cb, Cr and their frame-to-frame standard deviations on ten real ERS-7s (rUNSWift, 2005), in band order.

@@ -5,8 +5,9 @@ import numpy as np
 import pydantic
 import pytest
 
-from chromagym.checks import InputError, parse
+from chromagym.checks import InputError
 from chromagym.sim.lighting import PRESETS, Kelvin, Lighting, Lux, Seconds, choose_lighting
+from chromagym.validation import parse
 
 LAMP = {"position": [0, 0, 2]}
 RANGES = {"lux": [400, 800], "kelvin": [3000, 4000]}
