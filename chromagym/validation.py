@@ -1,4 +1,4 @@
-"""Settings that pydantic checks. `checks` offers these names too, and imports pydantic only for them."""
+"""Settings that pydantic checks."""
 
 import contextlib
 from collections.abc import Iterator
