@@ -37,7 +37,9 @@ class Desk:
         return sorted(lines)
 
     def start(self, *arguments, **options):
-        program = "from chromagym.cli.main import app; app()"
+        # Tests that a shell runs in the background would pass on an ignored SIGINT.
+        program = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        program += "from chromagym.cli.main import app; app()"
         command = [sys.executable, "-P", "-c", program, "sweep", self.source, *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         self.started.append(subprocess.Popen(command, cwd=self.folder, **pipes, **options))
