@@ -23,6 +23,12 @@ def read_within(path: Path, max_bytes: int) -> bytes:
     return content
 
 
+def stamp(path: Path) -> tuple[int, ...]:
+    """A key for caches, which changes whenever the file does."""
+    status = path.stat()
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
 def size_text(count: int) -> str:
     return f"{count >> 20:,} MiB" if count >> 20 else f"{count >> 10} KiB"
 

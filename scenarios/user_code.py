@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from chromagym.files import stamp
 from chromagym.scenarios.mentions import Mentions, mentions_in
 
 Source: TypeAlias = str | Path
@@ -96,12 +97,7 @@ def _follow(module: str) -> Ingredients:
 
 def file_digest(path: Path) -> str:
     """Of the content, with a text file's line endings made alike."""
-    return _digest(path, _stamp(path))
-
-
-def _stamp(path: Path) -> tuple[int, ...]:
-    status = path.stat()
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+    return _digest(path, stamp(path))
 
 
 @functools.lru_cache(4096)
@@ -146,7 +142,7 @@ def _distributions() -> Mapping[str, list[str]]:
 
 def _read_module(name: str, path: Path, found: Ingredients) -> list[tuple[str, Sequence[Path]]]:
     """Adds the module's data to `found`. Returns its imports, with folders it may have put on the path."""
-    mentions = _mentions(path, _stamp(path))
+    mentions = _mentions(path, stamp(path))
     values = {key: os.environ[key] for key in mentions.variables if key in os.environ}
     # A path differs between machines, so only what it leads to counts.
     found.settings |= {f"{key}={value}" for key, value in values.items() if not Path(value).is_absolute()}

@@ -16,6 +16,7 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from chromagym.agents.learned.networks import policy_of
 from chromagym.archives import Archive
 from chromagym.checks import InputError
+from chromagym.files import stamp
 
 NOTES = "chromagym"
 """The attribute in which a model from `chromagym train` keeps its settings and progress, as plain data."""
@@ -47,8 +48,7 @@ def save_weights(model: BaseAlgorithm, path: Path) -> None:
 
 def load(path: Path) -> Trained:
     """A file is read once, until it changes."""
-    status = path.stat()
-    return _load(path.resolve(), (status.st_ino, status.st_mtime_ns, status.st_size))
+    return _load(path.resolve(), stamp(path))
 
 
 @functools.lru_cache(8)

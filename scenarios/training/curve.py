@@ -40,7 +40,7 @@ def page(scenario: Scenario, curve: Sequence[Mapping[str, Any]], command: str) -
     caption = "Bars are 95% intervals. In training the policy explores, and its env may be another."
     charts = [
         Chart(
-            caption if name == "success" else "",
+            caption,
             "Thousands of steps",
             title,
             {"Evaluation": _points(curve, name), "Training, last 100": _points(curve, f"training_{name}")},
